@@ -1,0 +1,3 @@
+from edgeglyph.cli import main
+
+raise SystemExit(main())

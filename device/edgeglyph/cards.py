@@ -1,0 +1,76 @@
+"""A model's card: what the code needs to run it, and where it came from."""
+
+import os
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Any, TypeVar
+
+from edgeglyph.errors import ModelError
+
+FORMAT_VERSION = 1
+CARD_FILE = "card.toml"
+MODEL_FILE = "model.tflite"
+WEIGHTS_FILE = "weights.safetensors"
+
+ModelSource = str | os.PathLike[str]
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Card:
+    folder: Path
+    fields: dict[str, Any]
+
+    @property
+    def task(self) -> str:
+        return self.require("task", str)
+
+    def require(self, key: str, kind: type[Value]) -> Value:
+        value = self.fields.get(key)
+        if not isinstance(value, kind):
+            raise ModelError(f"{self.folder / CARD_FILE}: {key!r} is missing or is not of type {kind.__name__}")
+        return value
+
+
+def shipped_models() -> dict[str, Path]:
+    root = Path(str(resources.files("edgeglyph_models")))
+    return {card.parent.name: card.parent for card in sorted(root.glob(f"*/{CARD_FILE}"))}
+
+
+def load_cards(source: ModelSource) -> list[Card]:
+    """The cards of a shipped model's name, a model's folder, a file in that folder, or a folder of models."""
+    path = shipped_models().get(source, Path(source)) if isinstance(source, str) else Path(source)
+    if not path.exists():
+        raise ModelError(f"{source}: no such file, folder or shipped model ({', '.join(shipped_models())})")
+    if path.is_file() and path.name not in (CARD_FILE, MODEL_FILE, WEIGHTS_FILE):
+        raise ModelError(f"{source}: give a model's folder, with its {CARD_FILE}, as `host export` writes it")
+    folder = path if path.is_dir() else path.parent
+    files = [folder / CARD_FILE] if (folder / CARD_FILE).exists() else sorted(folder.glob(f"*/{CARD_FILE}"))
+    if not files:
+        raise ModelError(f"{folder}: no {CARD_FILE} here; give a folder that `host export` wrote")
+    return [_read(file) for file in files]
+
+
+def choose_cards(tasks: Iterable[str], sources: Iterable[ModelSource]) -> dict[str, Card]:
+    """A card for each task: the last one among `sources`, or else the shipped one."""
+    wanted = list(tasks)
+    chosen: dict[str, Card] = {}
+    for source in sources:
+        cards = {card.task: card for card in load_cards(source) if card.task in wanted}
+        if not cards:
+            raise ModelError(f"{source}: not a model for any of {', '.join(wanted)}")
+        chosen |= cards
+    return {task: chosen.get(task) or load_cards(task)[0] for task in wanted}
+
+
+def _read(file: Path) -> Card:
+    try:
+        card = Card(file.parent, tomllib.loads(file.read_text(encoding="utf-8-sig")))
+    except (OSError, ValueError) as error:
+        raise ModelError(f"{file}: cannot be read: {error}") from error
+    if card.require("format_version", int) > FORMAT_VERSION:
+        raise ModelError(f"{file}: written by a newer edgeglyph; upgrade to use it")
+    return card

@@ -1,0 +1,70 @@
+"""What the `edgeglyph` and `host` commands share: options, errors and exit codes."""
+
+import argparse
+import io
+import math
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from edgeglyph.errors import EdgeglyphError
+from edgeglyph.readers.plates.reader import PlateReader
+
+EXIT_BAD_INPUT = 1
+EXIT_CANNOT_RUN = 2
+EXIT_INTERRUPTED = 130
+EXIT_PIPE_CLOSED = 141
+
+
+def run_command(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
+    """Run the chosen subcommand's `run`, and turn known faults into one line and an exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # File names need not be valid text.
+    arguments = parser.parse_args(argv)
+    try:
+        status: int = arguments.run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python complains again at exit.
+        return EXIT_PIPE_CLOSED
+    except (EdgeglyphError, OSError) as error:
+        print(f"{parser.prog}: {printable(str(error))}", file=sys.stderr)
+        return EXIT_CANNOT_RUN
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
+    return status
+
+
+def printable(text: str) -> str:
+    """One line that cannot steer a terminal."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def positive(kind: Callable[[str], float], *, or_zero: bool = False) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        value = kind(text)
+        if not (0 < value < math.inf or (or_zero and value == 0)):
+            raise argparse.ArgumentTypeError(f"must be {'0 or more' if or_zero else 'above 0'}, not {text}")
+        return value
+
+    return number
+
+
+def add_plate_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--region", metavar="CODES", help="the formats to expect, such as de, us or de,nl (see: edgeglyph regions)")
+    add("--region-file", type=Path, metavar="FILE", help="your own formats, in TOML")
+    add("--model", action="append", default=[], metavar="PATH", help="use an exported model instead; may repeat")
+    add("--threads", type=positive(int), default=1, metavar="N", help="for the networks (default: 1)")
+    add("--engine", default="litert", help="what runs the networks (default: litert)")
+
+
+def plate_reader_from(arguments: argparse.Namespace) -> PlateReader:
+    return PlateReader(
+        region=arguments.region,
+        region_file=arguments.region_file,
+        models=arguments.model,
+        threads=arguments.threads,
+        engine=arguments.engine,
+    )

@@ -1,0 +1,35 @@
+"""The one interface to an int8 network, wherever it runs."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeglyph.arrays import Floats, Pixels
+
+
+@dataclass(frozen=True)
+class TensorSpec:
+    """An int8 tensor without its batch axis. A count stands for (count - zero_point) * scale."""
+
+    shape: tuple[int, ...]
+    scale: float
+    zero_point: int
+
+
+class Network(ABC):
+    def __init__(self, input_spec: TensorSpec, output_spec: TensorSpec) -> None:
+        self.input = input_spec
+        self.output = output_spec
+        levels = np.linspace(-1, 1, 256) / input_spec.scale + input_spec.zero_point
+        self._counts_by_level = levels.round().clip(-128, 127).astype(np.int8)
+
+    def run(self, pixels: Pixels) -> Floats:
+        """The output for a picture of the input's size, whose 0..255 the network sees as -1..1."""
+        counts = self.invoke(cv2.LUT(pixels, self._counts_by_level).reshape(self.input.shape).view(np.int8))
+        return (counts.astype(np.float32) - self.output.zero_point) * self.output.scale
+
+    @abstractmethod
+    def invoke(self, counts: NDArray[np.int8]) -> NDArray[np.int8]: ...

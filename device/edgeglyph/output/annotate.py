@@ -1,0 +1,53 @@
+"""Pictures with their readings drawn in."""
+
+import functools
+import itertools
+from collections.abc import Iterable
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont
+
+from edgeglyph.arrays import Pixels
+from edgeglyph.output.report import shown_confidence
+from edgeglyph.readers.reading import Reading
+
+ACCEPTED_COLOUR = (0, 230, 70)
+REJECTED_COLOUR = (255, 90, 70)
+
+
+@functools.cache
+def label_font(size_px: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    try:
+        return ImageFont.truetype("DejaVuSans.ttf", size_px)
+    except OSError:  # Pillow's own font has no accents.
+        return ImageFont.load_default(size_px)
+
+
+def annotate(picture: Pixels, accepted: Iterable[Reading], rejected: Iterable[Reading] = ()) -> Image.Image:
+    image = Image.fromarray(picture)
+    draw = ImageDraw.Draw(image)
+    size_px = max(14, max(image.size) // 45)
+    font = label_font(size_px)
+    for readings, colour in (rejected, REJECTED_COLOUR), (accepted, ACCEPTED_COLOUR):
+        for reading in readings:
+            draw.line([*reading.polygon, reading.polygon[0]], colour, max(2, size_px // 10), joint="curve")
+            label = f"{reading.text} {shown_confidence(reading.confidence, 2):.2f}"
+            xs, ys = zip(*reading.polygon, strict=True)
+            x = max(0, min(min(xs), image.width - draw.textlength(label, font)))
+            y = min(ys) - 1.4 * size_px if min(ys) > 1.4 * size_px else min(max(ys), image.height - 1.3 * size_px)
+            draw.text((x, y), label, colour, font, stroke_width=max(2, size_px // 8), stroke_fill="black")
+    return image
+
+
+def save_new(image: Image.Image, folder: Path, stem: str) -> Path:
+    """Save as STEM.jpg, or STEM-2.jpg and so on: never over a file that exists, which might be an input."""
+    stem = stem.encode(errors="replace")[:200].decode(errors="ignore")
+    for number in itertools.count(1):
+        path = folder / (f"{stem}.jpg" if number == 1 else f"{stem}-{number}.jpg")
+        try:
+            with path.open("xb") as file:
+                image.save(file, "JPEG", quality=90)
+        except FileExistsError:
+            continue
+        break
+    return path

@@ -1,0 +1,81 @@
+"""From pixels to measured reads: all that happens before the judge. The judge's training uses it too."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from edgeglyph.arrays import Pixels, Quad
+from edgeglyph.cards import Card
+from edgeglyph.engines import open_network
+from edgeglyph.errors import EdgeglyphError, ModelError, RegionError
+from edgeglyph.readers.fuzzy_edges import sharpness
+from edgeglyph.readers.plates.decoding import Decoded, Decoder, twin_choices
+from edgeglyph.readers.plates.finder import SMALLEST_PLATE_PX, Finder, Sighting
+from edgeglyph.readers.plates.judge import Measures, logit
+from edgeglyph.readers.plates.outputs import EXTRA_CHANNELS
+from edgeglyph.readers.plates.recogniser import Recogniser
+from edgeglyph.readers.plates.regions import Formats, load_regions, region_layouts
+from edgeglyph.readers.quads import box_quad, extent, tilt_inside
+
+NETWORKS = ("plate_finder", "plate_reader")
+
+
+@dataclass(frozen=True)
+class MeasuredRead:
+    decoded: Decoded
+    outline: Quad
+    measures: Measures
+
+
+class Pipeline:
+    def __init__(
+        self,
+        cards: Mapping[str, Card],
+        *,
+        region: str | None = None,
+        region_file: Path | None = None,
+        smallest_plate_px: float = SMALLEST_PLATE_PX,
+        engine: str = "litert",
+        threads: int = 1,
+    ) -> None:
+        if not smallest_plate_px > 0:
+            raise EdgeglyphError(f"smallest_plate_px must be above 0, not {smallest_plate_px}")
+        regions = load_regions(region_file)
+        self._known_formats = Formats(region_layouts(regions, regions))
+        self.formats = self._known_formats
+        if region is not None:
+            if not (chosen := region_layouts(region.replace(",", " ").split(), regions)):
+                raise RegionError(f"the region {region!r} has no formats")
+            self.formats = Formats(chosen)
+        finder, reader = (open_network(cards[task], engine, threads) for task in NETWORKS)
+        alphabet = cards["plate_reader"].require("alphabet", str)
+        if reader.output.shape[-1] != 1 + len(alphabet) + EXTRA_CHANNELS:
+            raise ModelError(f"{cards['plate_reader'].folder}: the card's alphabet does not fit the network")
+        self._finder = Finder(finder, smallest_plate_px)
+        self._recogniser = Recogniser(reader, Decoder(alphabet, self.formats, formats_expected=region is not None))
+
+    def read(self, picture: Pixels, *, cropped: bool = False) -> list[MeasuredRead]:
+        height, width = picture.shape[:2]
+        if not cropped:
+            return [self._read(picture, sighting) for sighting in self._finder.find(picture)]
+        whole = box_quad(0, 0, width, height)
+        read = self._read(picture, Sighting(box_quad(0.02 * width, 0.03 * height, 0.98 * width, 0.97 * height), 1.0))
+        return [MeasuredRead(read.decoded, whole, read.measures)]
+
+    def _read(self, picture: Pixels, sighting: Sighting) -> MeasuredRead:
+        recognition = self._recogniser.recognise(picture, sighting.box)
+        decoded, look = recognition.decoded, recognition.last_look
+        outline = np.clip(tilt_inside(sighting.box, look.text_view), 0, picture.shape[1::-1])
+        measures = Measures(
+            detection=sighting.score,
+            likeness=recognition.plate_logit,
+            certainty=logit(decoded.weakest),
+            size=math.log2(max(1.0, extent(sighting.box)[0])),
+            sharpness=sharpness(look.view),
+            # Naming a region must not turn foreign visitors away.
+            format=float(bool(decoded.best.region or self._known_formats.fits(twin_choices(decoded.best.text)))),
+        )
+        return MeasuredRead(decoded, outline, measures)

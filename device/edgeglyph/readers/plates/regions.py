@@ -1,0 +1,127 @@
+"""National plate formats, and how much they speak for a text."""
+
+import functools
+import math
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from edgeglyph.errors import RegionError
+from edgeglyph.readers.plates.patterns import GAP, Layout, Slots, fold, layouts
+
+MAX_FILE_BYTES = 1_000_000
+MAX_LAYOUTS_IN_USE = 50_000
+_BUILT_IN = Path(__file__).with_name("regions.toml")
+_SYMBOLS = 36
+_RARE_WEIGHT = 0.12
+_LISTS = ("formats", "rare", "include")
+
+
+@dataclass(frozen=True)
+class Region:
+    name: str
+    formats: tuple[str, ...]
+    rare: tuple[str, ...]
+    include: tuple[str, ...]
+
+
+class Fit(NamedTuple):
+    slots: Slots
+    odds: float
+    """How many times likelier this layout makes a text than random characters would."""
+    region: str
+
+
+def load_regions(extra_file: Path | None = None) -> dict[str, Region]:
+    """The built-in regions by code. Those of `extra_file` add to them or replace them."""
+    return _parse(_BUILT_IN) | (_parse(extra_file) if extra_file else {})
+
+
+def region_layouts(codes: Iterable[str], regions: Mapping[str, Region]) -> dict[str, list[Layout]]:
+    """The layouts of these regions and of those that they include. Each region's shares add up to 1."""
+    found: dict[str, list[Layout]] = {}
+    pending = list(codes)
+    count = 0
+    for written in pending:
+        code = written.strip().lower()
+        if code not in regions:
+            raise RegionError(f"unknown region {code!r}; choose from {', '.join(sorted(regions))}")
+        if code in found:
+            continue
+        region = regions[code]
+        pending.extend(region.include)
+        weights = dict.fromkeys(region.rare, _RARE_WEIGHT) | dict.fromkeys(region.formats, 1.0)
+        total = sum(weights.values())
+        found[code] = []
+        for pattern, weight in weights.items():
+            variants = layouts(pattern)
+            count += len(variants)
+            if count > MAX_LAYOUTS_IN_USE:
+                raise RegionError(f"the formats have more than {MAX_LAYOUTS_IN_USE} variants in all")
+            found[code] += [Layout(layout.slots, layout.share * weight / total) for layout in variants]
+    return {code: variants for code, variants in found.items() if variants}
+
+
+class Formats:
+    """Tests a text against thousands of layouts at once, with one bit for each layout."""
+
+    def __init__(self, layouts_by_region: Mapping[str, list[Layout]]) -> None:
+        self._fits: list[Fit] = []
+        self._sets: dict[tuple[int, int], dict[str, int]] = defaultdict(lambda: defaultdict(int))
+        for code, variants in layouts_by_region.items():
+            for layout in variants:
+                slots = tuple(slot for slot in layout.slots if slot != GAP)
+                bit = 1 << len(self._fits)
+                for position, allowed in enumerate(slots):
+                    self._sets[len(slots), position][allowed] |= bit
+                narrowness = _SYMBOLS ** len(slots) / math.prod(map(len, slots))
+                self._fits.append(Fit(slots, narrowness * layout.share / len(layouts_by_region), code))
+        self._allowing = functools.cache(self._layouts_allowing)
+
+    def fits(self, choices: Sequence[str]) -> list[Fit]:
+        """The layouts that allow, at each position, one of its choices. A plain text has one choice at each."""
+        matching = -1 if choices else 0
+        for position, characters in enumerate(choices):
+            matching &= self._allowing(len(choices), position, characters)
+        found = []
+        while matching:
+            index = matching.bit_length() - 1
+            matching ^= 1 << index
+            found.append(self._fits[index])
+        return found
+
+    def _layouts_allowing(self, length: int, position: int, characters: str) -> int:
+        wanted = set(fold(characters))
+        return sum(bits for allowed, bits in self._sets[length, position].items() if wanted.intersection(allowed))
+
+
+def _parse(path: Path) -> dict[str, Region]:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise RegionError(f"{path}: larger than the limit of {MAX_FILE_BYTES} bytes")
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise RegionError(f"{path}: {error.strerror}") from error
+    except ValueError as error:
+        raise RegionError(f"{path}: not a TOML file in UTF-8: {error}") from error
+    return {code.lower(): _region(table, f"{path}: [{code}]") for code, table in tables.items()}
+
+
+def _region(table: object, where: str) -> Region:
+    if not isinstance(table, dict):
+        raise RegionError(f'{where} must be a table, with a line such as formats = ["@@ ###"] below its [code]')
+    entries = {key.lower(): value for key, value in table.items()}
+    if unknown := entries.keys() - {"name", *_LISTS}:
+        raise RegionError(f"{where} has the unknown key {min(unknown)!r}; use name, formats, rare or include")
+    lists = {}
+    for key in _LISTS:
+        value = entries.get(key, [])
+        lists[key] = [value] if isinstance(value, str) else value
+        if not isinstance(lists[key], list) or not all(isinstance(item, str) for item in lists[key]):
+            raise RegionError(f"{where} {key} must be a list of quoted strings")
+    if not any(lists.values()):
+        raise RegionError(f"{where} needs formats or include")
+    return Region(str(entries.get("name", "")), *(tuple(lists[key]) for key in _LISTS))

@@ -1,0 +1,67 @@
+"""Geometry of four-cornered outlines."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from edgeglyph.arrays import Floats, Quad
+
+
+def box_quad(left: float, top: float, right: float, bottom: float) -> Quad:
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32)
+
+
+UNIT_SQUARE = box_quad(0, 0, 1, 1)
+
+
+def bounds(points: Floats) -> tuple[float, float, float, float]:
+    """Left, top, right and bottom of the upright box around (n, 2) points."""
+    xs, ys = points.T.tolist()
+    return min(xs), min(ys), max(xs), max(ys)
+
+
+def extent(points: Floats) -> tuple[float, float]:
+    """Width and height of the upright box around (n, 2) points."""
+    left, top, right, bottom = bounds(points)
+    return right - left, bottom - top
+
+
+def transform(points: Floats, source: Quad, target: Quad) -> Floats:
+    """Move (n, 2) points with the change of perspective that takes `source` to `target`."""
+    matrix = cv2.getPerspectiveTransform(source.astype(np.float32), target.astype(np.float32))
+    return cv2.perspectiveTransform(points.astype(np.float32)[None], matrix).reshape(-1, 2)
+
+
+def grow(quad: Quad, width_share: float, height_share: float) -> Quad:
+    """Add a margin on each side, as shares of the quad's own width and height."""
+    return transform(box_quad(-width_share, -height_share, 1 + width_share, 1 + height_share), UNIT_SQUARE, quad)
+
+
+def without_overlaps(ranked: Sequence[Quad], limit: float, *, of_smaller: bool = False) -> list[int]:
+    """Indices of the quads that no earlier, kept one overlaps by more than `limit`.
+
+    Overlap is between upright boxes, as a share of their union or of the smaller one.
+    """
+    if len(ranked) < 2:
+        return list(range(len(ranked)))
+    starts, ends = np.min(ranked, axis=1), np.max(ranked, axis=1)
+    areas = (ends - starts).prod(axis=1)
+    kept: list[int] = []
+    for index, area in enumerate(areas):
+        shared = (np.minimum(ends[kept], ends[index]) - np.maximum(starts[kept], starts[index])).clip(0).prod(axis=1)
+        whole = np.minimum(areas[kept], area) if of_smaller else areas[kept] + area - shared
+        if not (shared > limit * whole).any():
+            kept.append(index)
+    return kept
+
+
+def tilt_inside(box: Quad, guide: Quad) -> Quad:
+    """The parallelogram that fills an upright box and whose sides run as those of `guide` do."""
+    across = (guide[1] + guide[2] - guide[0] - guide[3]) / 2
+    down = (guide[2] + guide[3] - guide[0] - guide[1]) / 2
+    sides = np.stack([across, down])
+    stretch = np.linalg.lstsq(np.abs(sides.T), np.array(extent(box)), rcond=None)[0]
+    # A steep tilt leaves the answer ill-defined, so stay near the guide's own size.
+    corners = (UNIT_SQUARE - 0.5) * np.clip(stretch, 0.8, 2.5) @ sides
+    return np.asarray(box.mean(axis=0) + corners, np.float32)

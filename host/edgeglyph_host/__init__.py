@@ -1,0 +1,1 @@
+"""The workstation side of edgeglyph: training, scoring and export."""

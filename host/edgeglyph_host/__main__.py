@@ -1,0 +1,3 @@
+from edgeglyph_host.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Scores of the shipped int8 path."""

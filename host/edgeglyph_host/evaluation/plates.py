@@ -1,0 +1,119 @@
+"""The plate score: the share of labelled plates whose whole text is among the reads of their photo."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tqdm import tqdm
+
+from edgeglyph import PlateReader, PlateReading
+from edgeglyph.arrays import Pixels, Quad
+from edgeglyph.readers.plates.decoding import merge_twins
+from edgeglyph.readers.quads import without_overlaps
+from edgeglyph_host.errors import DataError
+from edgeglyph_host.evaluation.conditions import CONDITIONS
+from edgeglyph_host.labels.examples import Dataset, Example
+
+_SURE = 0.99
+
+
+@dataclass(frozen=True)
+class Outcome:
+    line: int
+    example: Example
+    condition: str
+    quads: list[Quad]
+    candidates: list[PlateReading]
+
+    @property
+    def reads(self) -> list[PlateReading]:
+        return [read for read in self.candidates if read.verdict.accepted]
+
+    @property
+    def labels(self) -> list[tuple[str, Quad]]:
+        return [(plate.text, quad) for plate, quad in zip(self.example.plates, self.quads, strict=True) if plate.text]
+
+    def found(self, text: str) -> bool:
+        return merge_twins(text) in {merge_twins(read.text) for read in self.reads}
+
+    def near(self, quad: Quad) -> list[PlateReading]:
+        """The candidates that lie on this labelled plate."""
+        return [read for read in self.candidates if without_overlaps([quad, read.quad], 0.5, of_smaller=True) == [0]]
+
+    def picture(self) -> Pixels:
+        return _spoilt(self.line, self.example, self.condition)[0]
+
+
+def evaluate(reader: PlateReader, dataset: Dataset, condition: str = "plain", half: str | None = None) -> list[Outcome]:
+    lines = list(enumerate(dataset.examples))[half == "odd" :: 2 if half else 1]
+    plates = [plate for _, example in lines for plate in example.plates]
+    if plates and not any(plate.text for plate in plates):
+        raise DataError(f"{dataset.name}: the labels have boxes but no text, so reads cannot be scored")
+    outcomes = []
+    for line, example in tqdm(lines, dataset.name, unit="picture", disable=None, leave=False):
+        picture, quads = _spoilt(line, example, condition)
+        candidates = reader.examine(picture, cropped=example.cropped)
+        outcomes.append(Outcome(line, example, condition, quads, candidates))
+    return outcomes
+
+
+def summarise(outcomes: Sequence[Outcome], reader: PlateReader) -> dict[str, Any]:
+    labels = [(outcome, text) for outcome in outcomes for text, _ in outcome.labels]
+    in_format = [(outcome, text) for outcome, text in labels if reader.fits_format(text)]
+    # Photos may show more plates than they label, so only reads of labelled plates can be called right or wrong.
+    graded = [
+        (read.confidence >= _SURE, merge_twins(read.text) == merge_twins(text))
+        for outcome in outcomes
+        for text, quad in outcome.labels
+        for read in outcome.near(quad)
+        if read.verdict.accepted
+    ]
+    empty = [outcome for outcome in outcomes if not outcome.example.plates]
+    return {
+        "plates": len(labels),
+        "exact_percent": _percent([outcome.found(text) for outcome, text in labels]),
+        "exact_even_lines_percent": _percent([o.found(text) for o, text in labels if o.line % 2 == 0]),
+        "exact_odd_lines_percent": _percent([o.found(text) for o, text in labels if o.line % 2 == 1]),
+        "unmerged_percent": _percent([_spelt(outcome, text) for outcome, text in labels]),
+        "plates_in_format": len(in_format),
+        "in_format_exact_percent": _percent([outcome.found(text) for outcome, text in in_format]),
+        "in_format_unmerged_percent": _percent([_spelt(outcome, text) for outcome, text in in_format]),
+        "sure_reads": sum(sure for sure, _ in graded),
+        "sure_reads_right_percent": _percent([right for sure, right in graded if sure]),
+        "right_reads_sure_percent": _percent([sure for sure, right in graded if right]),
+        "photos_without_plates": len(empty),
+        "photos_with_invented_plates": sum(bool(outcome.reads) for outcome in empty),
+    }
+
+
+def describe(summary: dict[str, Any]) -> str:
+    lines = ["{data} ({condition})"]
+    if summary["plates"]:
+        lines += [
+            "{exact_percent}% of {plates} plates read exactly"
+            " (even lines {exact_even_lines_percent}, odd lines {exact_odd_lines_percent})",
+            "{unmerged_percent}% without merging O/0 and I/1",
+            "{plates_in_format} labels fit a format: {in_format_exact_percent}% read exactly,"
+            " {in_format_unmerged_percent}% without merging",
+            "{sure_reads} reads at 0.99 or more: {sure_reads_right_percent}% are right,"
+            " and they are {right_reads_sure_percent}% of the right reads",
+        ]
+    if summary["photos_without_plates"]:
+        lines.append("a plate reported in {photos_with_invented_plates} of {photos_without_plates} photos without one")
+    if summary["contact_sheet"]:
+        lines.append("misses: {contact_sheet}")
+    return "\n  ".join(lines).format_map({key: "-" if value is None else value for key, value in summary.items()})
+
+
+def _spoilt(line: int, example: Example, condition: str) -> tuple[Pixels, list[Quad]]:
+    picture = example.picture()
+    return CONDITIONS[condition](picture, [plate.quad(picture) for plate in example.plates], random.Random(line))
+
+
+def _spelt(outcome: Outcome, text: str) -> bool:
+    return text in {read.text for read in outcome.reads}
+
+
+def _percent(flags: Sequence[bool]) -> float | None:
+    return round(100 * sum(flags) / len(flags), 1) if flags else None

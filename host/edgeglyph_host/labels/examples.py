@@ -1,0 +1,108 @@
+"""Labelled pictures, whatever format their labels came in."""
+
+import math
+import unicodedata
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from edgeglyph.arrays import Pixels, Quad
+from edgeglyph.errors import PictureError
+from edgeglyph.readers.plates.patterns import MAX_PLATE_LENGTH
+from edgeglyph.readers.quads import box_quad
+from edgeglyph.sources.pictures import load_picture
+from edgeglyph_host.errors import DataError
+
+Box = tuple[float, float, float, float]
+_ONE_IN = 20
+
+
+@dataclass(frozen=True)
+class Plate:
+    box: Box | None
+    """Left, top, right and bottom in pixels, or None where only the text is known."""
+    text: str | None
+    box_in_shares: bool = False
+    """The box is in shares of the picture's size, as YOLO writes it."""
+
+    def quad(self, picture: Pixels) -> Quad:
+        height, width = picture.shape[:2]
+        if self.box is None:
+            return box_quad(0, 0, width, height)
+        return box_quad(*self.box) * box_quad(0, 0, width, height)[2] if self.box_in_shares else box_quad(*self.box)
+
+
+@dataclass(frozen=True)
+class Example:
+    path: Path
+    plates: tuple[Plate, ...] = ()
+    words: tuple[Box, ...] = ()
+    """Boxes of text that is not a plate."""
+    model_labelled: bool = False
+
+    @property
+    def cropped(self) -> bool:
+        return any(plate.box is None for plate in self.plates)
+
+    def picture(self) -> Pixels:
+        try:
+            picture = load_picture(self.path)
+        except PictureError as error:
+            raise DataError(f"{self.path}: {error}") from error
+        height, width = picture.shape[:2]
+        for plate in self.plates:
+            if plate.box and (plate.quad(picture)[0] >= (width, height)).any():
+                raise DataError(f"{self.path}: the box {plate.box} lies outside this {width}x{height} picture")
+        return picture
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    examples: list[Example]
+    sources: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Origin and terms by source, from the sources.json beside the labels."""
+
+
+def held_out(key: str) -> bool:
+    """Whether this text or file name is for validation. It stays so however the data is split or ordered."""
+    return zlib.crc32(key.encode(errors="replace")) % _ONE_IN == 0
+
+
+def plate_text(label: str) -> str | None:
+    """Capitals and digits only, so that "ab-123 cd" and "AB123CD" are one label."""
+    text = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", label).upper()))
+    if len(text) > MAX_PLATE_LENGTH:
+        raise ValueError(f"{label[:40]!r} is longer than a plate's {MAX_PLATE_LENGTH} characters")
+    return text or None
+
+
+def checked_box(values: Iterable[Any]) -> Box:
+    numbers = [float(value) for value in values]
+    if len(numbers) != 4 or not all(map(math.isfinite, numbers)):
+        raise ValueError(f"a box needs four numbers, not {numbers[:8]}")
+    left, top, right, bottom = numbers
+    if right <= max(left, 0) or bottom <= max(top, 0):
+        raise ValueError(f"the box {numbers} is empty; the order is left, top, right, bottom")
+    return left, top, right, bottom
+
+
+@contextmanager
+def blame(place: object) -> Iterator[None]:
+    """Report what goes wrong in the block as a fault of this file or line."""
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        raise DataError(f"{place}: not UTF-8 text; save it again as UTF-8") from error
+    except KeyError as error:
+        raise DataError(f"{place}: {error} is missing") from error
+    except (OSError, ValueError, TypeError, AttributeError, SyntaxError, RecursionError) as error:
+        raise DataError(f"{place}: {error}") from error
+
+
+def read_text(path: Path) -> str:
+    with blame(path):
+        return path.read_text(encoding="utf-8-sig")

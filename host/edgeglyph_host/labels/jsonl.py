@@ -1,0 +1,45 @@
+"""Our own format: one JSON object a line."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgeglyph.readers.quads import bounds
+from edgeglyph_host.labels.examples import Example, Plate, blame, checked_box, plate_text, read_text
+from edgeglyph_host.labels.folder import Folder
+
+_PLATE_KEYS = {"text", "plates"}
+_OTHER_KEYS = {"file", "words", "model_labelled"}
+
+
+def read_jsonl(file: Path, folder: Folder) -> list[Example]:
+    examples = []
+    for number, line in enumerate(read_text(file).split("\n"), 1):
+        if not line.strip():
+            continue
+        with blame(f"{file}, line {number}"):
+            record = _fields(json.loads(line))
+            # A misspelt key must not turn a plate's picture into an example of "no plate here".
+            if not record.keys() & (_PLATE_KEYS | {"words"}) and record.keys() - _OTHER_KEYS:
+                raise ValueError('needs "text" for a crop or "plates" for a photo ("plates": [] if it shows none)')
+            plates = record.get("plates", [record] if "text" in record else [])
+            words = [bounds(np.array(word["polygon"], float)) for word in record.get("words", [])]
+            path = folder.picture_named(record["file"], file)
+            examples.append(Example(path, tuple(map(_plate, plates)), tuple(words), bool(record.get("model_labelled"))))
+    return examples
+
+
+def _fields(record: object) -> dict[str, Any]:
+    if not isinstance(record, dict):
+        raise ValueError(f"expected a JSON object, not {str(record)[:40]}")
+    return {key.strip().lower(): value for key, value in record.items()}
+
+
+def _plate(record: object) -> Plate:
+    fields = _fields(record)
+    if not fields.keys() & {"box", "text"}:
+        raise ValueError('a plate needs "box" or "text"')
+    box, text = fields.get("box"), fields.get("text")
+    return Plate(None if box is None else checked_box(box), None if text is None else plate_text(str(text)))

@@ -1,0 +1,1 @@
+"""Drawn plates and scenes, and the camera that spoils them."""

@@ -1,0 +1,109 @@
+"""Training tiles for the finder, and the maps that it should give for them."""
+
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from edgeglyph.arrays import Floats, Pixels, Quad
+from edgeglyph.readers.plates.finder import CELL_PX, PADDING_LEVEL, brighten, shrink
+from edgeglyph.readers.quads import bounds, extent
+from edgeglyph_host.errors import DataError
+from edgeglyph_host.labels.examples import Example
+from edgeglyph_host.synthetic import camera
+
+_LONGEST_SIDE_PX = 1024
+_NARROWEST_PLATE_PX = 8
+
+
+@dataclass(frozen=True)
+class Photo:
+    """Kept as a JPEG, so that thousands fit in memory."""
+
+    jpeg: Pixels
+    plates: list[Quad]
+
+    def pixels(self) -> Pixels:
+        decoded = cv2.imdecode(self.jpeg, cv2.IMREAD_COLOR)
+        assert decoded is not None
+        return decoded
+
+
+def load_photos(examples: Sequence[Example]) -> list[Photo]:
+    photos = []
+    for example in tqdm(examples, "loading", unit="photo", disable=None, leave=False):
+        if example.cropped:
+            raise DataError(f"{example.path}: its plate has no box; plate_finder learns from whole photos with boxes")
+        picture = example.picture()
+        scale = min(1, _LONGEST_SIDE_PX / max(picture.shape))
+        jpeg = cv2.imencode(".jpg", scaled(picture, scale), [cv2.IMWRITE_JPEG_QUALITY, 95])[1]
+        photos.append(Photo(jpeg, [plate.quad(picture) * scale for plate in example.plates]))
+    return photos
+
+
+def scaled(picture: Pixels, scale: float) -> Pixels:
+    return shrink(picture, max(1, round(picture.shape[1] * scale)), max(1, round(picture.shape[0] * scale)))
+
+
+def cut_tile(
+    rng: random.Random, picture: Pixels, plates: list[Quad], size: tuple[int, int], scale: float | None = None
+) -> tuple[Pixels, list[Quad]]:
+    """A randomly placed, turned and (unless `scale` is given) scaled part of a photo, and its plates there."""
+    height, width = picture.shape[:2]
+    focus = rng.choice(plates) if plates and rng.random() < 0.85 else None
+    if scale is None:
+        scale = 384 / max(height, width) * 2 ** rng.uniform(-0.6, 0.9)
+        if focus is not None and rng.random() < 0.45:
+            scale = min(3, 11 * 2 ** rng.uniform(0, 4.2) / extent(focus)[0])
+    if scale < 0.7:
+        picture = scaled(picture, scale)
+    to_small = picture.shape[1] / width
+    centre = np.array([width * rng.random(), height * rng.random()]) if focus is None else focus.mean(axis=0)
+    degrees = rng.uniform(-20, 20) if rng.random() < 0.2 else rng.gauss(0, 2)
+    matrix = cv2.getRotationMatrix2D((0, 0), degrees, scale / to_small)
+    matrix[0] *= 2 ** rng.uniform(-0.25, 0.15) * rng.choice((1, 1, 1, -1))
+    target = np.array([rng.uniform(0.15, 0.85) * side for side in size])
+    matrix[:, 2] = target - matrix[:, :2] @ (centre * to_small)
+    tile = cv2.warpAffine(picture, matrix, size, borderValue=(PADDING_LEVEL,) * 3)
+    return tile, [cv2.transform((quad * to_small - 0.5)[None], matrix)[0] + 0.5 for quad in plates]
+
+
+def spoil(rng: random.Random, tile: Pixels, plate_px: float) -> Pixels:
+    """Other colours, light, blur and noise, followed by the shipped brightening."""
+    saturation = 0 if rng.random() < 0.15 else rng.uniform(0.5, 1.4)
+    mixing = saturation * np.eye(3) + (1 - saturation) / 3
+    mixing = (mixing[::-1] if rng.random() < 0.15 else mixing) * [[rng.uniform(0.88, 1.12)] for _ in range(3)]
+    levels = np.linspace(0, 1, 256) ** math.exp(rng.uniform(-0.5, 0.7)) * rng.uniform(150, 310) + rng.uniform(-15, 25)
+    tile = cv2.LUT(cv2.transform(tile, mixing), levels.clip(0, 255).astype(np.uint8))
+    if rng.random() < 0.15:
+        tile = camera.smear(tile, max(1.5, plate_px * rng.uniform(0.03, 0.12)))
+    if rng.random() < 0.35:
+        gain, counts = (rng.uniform(0.08, 0.3), 1.5) if rng.random() < 0.35 else (1, 8)
+        tile = cv2.convertScaleAbs(
+            np.maximum(tile * np.float32(gain) + camera.noise(rng, tile) * rng.uniform(0, counts), 0)
+        )
+    return brighten(tile)
+
+
+def target_maps(plates: list[Quad], size: tuple[int, int]) -> Floats:
+    """(rows, columns, 6): heat, the four maps of a box, and the box's weight. A heat of -1 means "ignore"."""
+    ys, xs = np.mgrid[: size[1] // CELL_PX, : size[0] // CELL_PX] + 0.5
+    maps = np.zeros((*xs.shape, 6), np.float32)
+    for quad in plates:
+        left, top, right, bottom = np.divide(bounds(quad), CELL_PX)
+        x, y, width, height = (left + right) / 2, (top + bottom) / 2, right - left, bottom - top
+        dx, dy = x - xs, y - ys
+        if width * CELL_PX < _NARROWEST_PLATE_PX or not (0 < x < xs.shape[1] and 0 < y < xs.shape[0]):
+            maps[(abs(dx) < width / 2 + 0.5) & (abs(dy) < height / 2 + 0.5) & (maps[..., 0] == 0), 0] = -1
+            continue
+        heat = np.exp(-0.5 * ((dx / max(0.55, 0.14 * width)) ** 2 + (dy / max(0.55, 0.14 * height)) ** 2))
+        heat /= heat.max()
+        log_size = (np.full_like(heat, math.log(max(0.2, side))) for side in (width, height))
+        own = np.stack([heat, dx, dy, *log_size, heat / heat.sum() * (heat > 0.1)], axis=-1)
+        nearest = heat > np.maximum(maps[..., 0], 0.01)
+        maps[nearest] = own[nearest]
+    return maps

@@ -1,0 +1,1 @@
+"""Accepts or rejects a read, and says how sure it is."""

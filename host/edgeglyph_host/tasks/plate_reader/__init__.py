@@ -1,0 +1,1 @@
+"""Reads the characters of one plate."""

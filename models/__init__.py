@@ -1,0 +1,1 @@
+"""The trained models that ship with edgeglyph, one folder each."""
