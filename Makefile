@@ -60,9 +60,9 @@ system-tools:
 	.venv-old/bin/python -m pip uninstall --quiet --yes ai-edge-litert
 	touch $@
 
-# ultralytics only supplies YOLOv9's layers; its own requirements would pull gigabytes of CUDA.
+# ultralytics only supplies YOLOv9's layers, and only asks torchvision's version. Their requirements would pull CUDA.
 .venv-bench/installed: pyproject.toml | python
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/python $(PIP) $(TORCH) -e '.[bench]'
-	.venv-bench/bin/python $(PIP) --no-deps 'ultralytics==8.4.*'
+	.venv-bench/bin/python $(PIP) --no-deps 'ultralytics==8.4.*' torchvision
 	touch $@

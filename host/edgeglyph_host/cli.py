@@ -8,6 +8,7 @@ from pathlib import Path
 
 from edgeglyph.commands import add_plate_options, plate_reader_from, positive, run_command
 from edgeglyph_host.errors import needs_extra
+from edgeglyph_host.evaluation.conditions import CONDITIONS
 from edgeglyph_host.tasks import TASK_NAMES
 
 
@@ -61,8 +62,6 @@ def _train(arguments: argparse.Namespace) -> int:
 
 
 def _add_eval(parser: argparse.ArgumentParser) -> None:
-    from edgeglyph_host.evaluation.conditions import CONDITIONS
-
     parser.set_defaults(run=_eval)
     add = parser.add_argument
     add("subject", metavar="MODEL", help="plates for the shipped models, or an exported model's folder")
@@ -75,9 +74,10 @@ def _add_eval(parser: argparse.ArgumentParser) -> None:
 
 
 def _eval(arguments: argparse.Namespace) -> int:
-    from edgeglyph_host.evaluation.contact_sheet import write_contact_sheet
-    from edgeglyph_host.evaluation.plates import describe, evaluate, summarise
-    from edgeglyph_host.labels import load_dataset
+    with needs_extra("host"):
+        from edgeglyph_host.evaluation.contact_sheet import write_contact_sheet
+        from edgeglyph_host.evaluation.plates import describe, evaluate, summarise
+        from edgeglyph_host.labels import load_dataset
 
     if arguments.subject != "plates":
         arguments.model.append(arguments.subject)
@@ -101,7 +101,8 @@ def _add_export(parser: argparse.ArgumentParser) -> None:
 
 
 def _export(arguments: argparse.Namespace) -> int:
-    from edgeglyph_host.export import export_for_pi
+    with needs_extra("host"):
+        from edgeglyph_host.export import export_for_pi
 
     out = arguments.out or Path("export", arguments.target)
     for folder in export_for_pi(arguments.model, out):
@@ -120,7 +121,8 @@ def _add_bench(parser: argparse.ArgumentParser) -> None:
 
 
 def _bench(arguments: argparse.Namespace) -> int:
-    from edgeglyph_host.bench.plates import describe, run_bench
+    with needs_extra("host"):
+        from edgeglyph_host.bench.plates import describe, run_bench
 
     report = run_bench(plate_reader_from(arguments), arguments.data, arguments.rounds, arguments.threads)
     print(json.dumps(report) if arguments.json else describe(report))

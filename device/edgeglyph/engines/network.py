@@ -24,7 +24,8 @@ class Network(ABC):
         self.input = input_spec
         self.output = output_spec
         levels = np.linspace(-1, 1, 256) / input_spec.scale + input_spec.zero_point
-        self._counts_by_level = levels.round().clip(-128, 127).astype(np.int8)
+        # With the usual scale every level lands on a half, where round() would merge neighbours.
+        self._counts_by_level = np.floor(levels + 0.501).clip(-128, 127).astype(np.int8)
 
     def run(self, pixels: Pixels) -> Floats:
         """The output for a picture of the input's size, whose 0..255 the network sees as -1..1."""

@@ -1,21 +1,17 @@
 """Decoding a CTC network's steps into its likeliest texts."""
 
-import heapq
-import itertools
 from typing import NamedTuple
 
 import numpy as np
 
 from edgeglyph.arrays import Floats
 
-_BLANK = 0
-
 
 class Path(NamedTuple):
-    classes: tuple[int, ...]
     chance: float
+    text: str
     steps: tuple[int, ...]
-    """Where each class was most strongly seen to begin."""
+    """Where each character was most strongly seen to begin."""
 
 
 def softmax(logits: Floats) -> Floats:
@@ -24,34 +20,40 @@ def softmax(logits: Floats) -> Floats:
     return chances
 
 
-def beam_search(chances: Floats, width: int = 8, floor: float = 3e-4) -> list[Path]:
-    """The likeliest texts, best first, for (steps, classes) chances. Chances below `floor` count as none."""
-    # For each prefix: its chance ending in a blank, and ending in its last class.
-    beams: dict[tuple[int, ...], list[float]] = {(): [1.0, 0.0]}
-    starts: dict[tuple[int, ...], tuple[float, tuple[int, ...]]] = {(): (1.0, ())}
-    steps, classes = np.nonzero(chances > floor)
-    events = zip(steps.tolist(), classes.tolist(), chances[steps, classes].tolist(), strict=True)
-    idle = False
-    for step, group in itertools.groupby(events, key=lambda event: event[0]):
-        options = list(group)
-        was_idle, idle = idle, len(options) == 1 and options[0][1] == _BLANK
-        if was_idle and idle:
-            continue
-        grown: dict[tuple[int, ...], list[float]] = {}
-        for prefix, (after_blank, after_class) in beams.items():
-            for _, index, chance in options:
-                if index == _BLANK:
-                    grown.setdefault(prefix, [0.0, 0.0])[0] += (after_blank + after_class) * chance
-                    continue
-                repeats = bool(prefix) and prefix[-1] == index
-                if repeats:
-                    grown.setdefault(prefix, [0.0, 0.0])[1] += after_class * chance
-                gain = (after_blank if repeats else after_blank + after_class) * chance
-                longer = (*prefix, index)
-                grown.setdefault(longer, [0.0, 0.0])[1] += gain
+def beam_search(chances: Floats, alphabet: str, width: int = 6, floor: float = 1e-3) -> list[Path]:
+    """The likeliest texts, best first, for (steps, blank + alphabet) chances.
+
+    A text is dropped once it is less than `floor` times as likely as the best so far.
+    """
+    options_by_step: dict[int, list[tuple[float, str]]] = {}
+    steps, classes = (chances[:, 1:] > floor).nonzero()
+    for step, index, chance in zip(steps.tolist(), classes.tolist(), chances[steps, classes + 1].tolist(), strict=True):
+        options_by_step.setdefault(step, []).append((chance, alphabet[index]))
+    blanks = chances[:, 0].tolist()
+
+    # Each beam: its chance, the part of that which ends in a blank, and its text.
+    beams = [(1.0, 1.0, "")]
+    starts: dict[str, tuple[float, tuple[int, ...]]] = {"": (1.0, ())}
+    previous = -1
+    for step, options in options_by_step.items():
+        options.sort(reverse=True)
+        blank, adjoins, previous = blanks[step], step == previous + 1, step
+        least = floor * beams[0][0] * max(blank, options[0][0])
+        ending_blank = {text: total * blank for total, _, text in beams}
+        totals = ending_blank.copy()
+        for total, after_blank, text in beams:
+            for chance, character in options:
+                gain = total * chance
+                if gain <= least:
+                    break
+                if adjoins and text[-1:] == character:
+                    totals[text] += gain - after_blank * chance
+                    gain = after_blank * chance
+                longer = text + character
+                totals[longer] = totals.get(longer, 0.0) + gain
                 if longer not in starts or gain > starts[longer][0]:
-                    starts[longer] = gain, (*starts[prefix][1], step)
-        ranked = heapq.nlargest(width, grown.items(), key=lambda item: item[1][0] + item[1][1])
-        least = sum(ranked[0][1]) * floor / 10
-        beams = {prefix: ends for prefix, ends in ranked if ends[0] + ends[1] > least}
-    return [Path(prefix, sum(ends), starts[prefix][1]) for prefix, ends in beams.items()]
+                    starts[longer] = gain, (*starts[text][1], step)
+        beams = [(total, ending_blank.get(text, 0.0), text) for text, total in totals.items() if total > least]
+        beams.sort(reverse=True)
+        del beams[width:]
+    return [Path(total, text, starts[text][1]) for total, _, text in beams]

@@ -16,9 +16,9 @@ def fuzzy_edges(grey: Pixels) -> Pixels:
     AND is the minimum; between sides it is max(0, a + b - 1), so that flat grey is no edge. OR is the maximum.
     """
     height, width = grey.shape
-    ring = np.stack([grey[row : row + height - 2, column : column + width - 2] for row, column in _RING + _RING[:2]])
-    white = np.minimum(np.minimum(ring[:-2], ring[1:-1]), ring[2:])
-    not_black = np.roll(np.maximum(np.maximum(ring[:-2], ring[1:-1]), ring[2:]), 4, axis=0)
+    ring = np.array([grey[row : row + height - 2, column : column + width - 2] for row, column in _RING + _RING[:6]])
+    white = np.minimum(np.minimum(ring[0:8], ring[1:9]), ring[2:10])
+    not_black = np.maximum(np.maximum(ring[4:12], ring[5:13]), ring[6:14])
     edges: Pixels = (np.maximum(white, not_black) - not_black).max(axis=0)
     return edges
 

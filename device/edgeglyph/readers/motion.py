@@ -1,33 +1,45 @@
 """Measuring and undoing the sideways smear of a moving subject."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
 
 from edgeglyph.arrays import Floats
 
-_STEPS_PER_PIXEL = 4
+_SPECTRUM_SIZE = 320
+_LENGTHS_PX = np.geomspace(3, 24, 140)
 
 
 @dataclass(frozen=True)
 class Smear:
     length_px: float
     evidence: float
-    """Depth of the cepstrum's dip: about 1 for a clean smear, and near 0 for a sharp picture."""
+    """Near 1 for a clean smear, and seldom above 0.4 for a sharp picture."""
 
 
 def find_smear(grey: Floats, shortest_px: float, longest_px: float) -> Smear:
-    """A smear cancels evenly spaced frequencies, which shows as a dip at its length in the cepstrum."""
-    width = grey.shape[1]
-    first, last = round(shortest_px * _STEPS_PER_PIXEL), round(min(longest_px, width / 2) * _STEPS_PER_PIXEL)
-    if first >= last:
+    """A smear cancels evenly spaced frequencies. Find the length whose notches best match the rows' spectrum."""
+    possible = np.flatnonzero((shortest_px <= _LENGTHS_PX) & (min(longest_px, grey.shape[1] / 4) >= _LENGTHS_PX))
+    if not len(possible):
         return Smear(0.0, 0.0)
-    slopes = np.diff(grey, axis=1) * np.hanning(width - 1)
-    power = (np.abs(np.fft.rfft(slopes, 2 * width, axis=1)) ** 2).mean(axis=0)
-    spectrum = np.log(power + 1e-3)
-    cepstrum = np.fft.irfft(spectrum - spectrum.mean(), 2 * width * _STEPS_PER_PIXEL) * _STEPS_PER_PIXEL
-    dip = first + int(np.argmin(cepstrum[first : last + 1]))
-    return Smear(dip / _STEPS_PER_PIXEL, -float(cepstrum[dip]))
+    slopes = np.diff(grey[::2, :_SPECTRUM_SIZE], axis=1)
+    power = (np.abs(np.fft.rfft(slopes * np.hanning(slopes.shape[1]), _SPECTRUM_SIZE, axis=1)) ** 2).mean(axis=0)
+    matches = (_notch_filters()[possible] * np.log(power + 1e-3)).sum(axis=1)
+    return Smear(float(_LENGTHS_PX[possible[matches.argmax()]]), float(matches.max()))
+
+
+@functools.cache
+def _notch_filters() -> Floats:
+    """For each length, weights that measure the depth of its first two notches and ignore any smooth trend."""
+    cycles = _LENGTHS_PX[:, None] * np.fft.rfftfreq(_SPECTRUM_SIZE)
+    filters = np.zeros_like(cycles)
+    for row, phase in zip(filters, cycles, strict=True):
+        band = (phase > 0.3) & (phase < 2.6)
+        notches, trends = np.log(np.sinc(phase[band]) ** 2 + 0.003), np.vander(phase[band], 4)
+        notches -= trends @ np.linalg.lstsq(trends, notches, rcond=None)[0]
+        row[band] = notches / (notches @ notches)
+    return filters
 
 
 def unsmear(grey: Floats, length_px: float, damping: float) -> Floats:

@@ -13,6 +13,7 @@ def box_quad(left: float, top: float, right: float, bottom: float) -> Quad:
 
 
 UNIT_SQUARE = box_quad(0, 0, 1, 1)
+_SIDES_FROM_CORNERS = UNIT_SQUARE.T - 0.5
 
 
 def bounds(points: Floats) -> tuple[float, float, float, float]:
@@ -58,10 +59,11 @@ def without_overlaps(ranked: Sequence[Quad], limit: float, *, of_smaller: bool =
 
 def tilt_inside(box: Quad, guide: Quad) -> Quad:
     """The parallelogram that fills an upright box and whose sides run as those of `guide` do."""
-    across = (guide[1] + guide[2] - guide[0] - guide[3]) / 2
-    down = (guide[2] + guide[3] - guide[0] - guide[1]) / 2
-    sides = np.stack([across, down])
-    stretch = np.linalg.lstsq(np.abs(sides.T), np.array(extent(box)), rcond=None)[0]
+    sides = _SIDES_FROM_CORNERS @ guide
+    (across_x, across_y), (down_x, down_y) = np.abs(sides).tolist()
+    width, height = extent(box)
+    determinant = max(1e-6, across_x * down_y - across_y * down_x)
+    stretches = (width * down_y - height * down_x), (height * across_x - width * across_y)
     # A steep tilt leaves the answer ill-defined, so stay near the guide's own size.
-    corners = (UNIT_SQUARE - 0.5) * np.clip(stretch, 0.8, 2.5) @ sides
-    return np.asarray(box.mean(axis=0) + corners, np.float32)
+    corners = (UNIT_SQUARE - 0.5) * [min(max(stretch / determinant, 0.8), 2.5) for stretch in stretches] @ sides
+    return np.asarray((box[0] + box[2]) / 2 + corners, np.float32)

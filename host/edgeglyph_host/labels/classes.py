@@ -10,6 +10,11 @@ from edgeglyph_host.labels.examples import Box, Plate, plate_text
 _PLATE_CLASS = re.compile(r"plat|licen[cs]e|placa|plaque|kenn?zeichen|kenteken|targa|matr[ií]cula|^lp$", re.IGNORECASE)
 
 
+def is_plate_class(name: str) -> bool:
+    """Whether a label is the word for a plate, where a plate's text could stand too."""
+    return bool(re.fullmatch(r"((licen[cs]e|number|vehicle)[ _-]?)?plates?|licen[cs]e", name, re.IGNORECASE))
+
+
 def plate_classes(names: Collection[str]) -> set[str]:
     """The names that mean "a plate"; failing those, the only name that there is."""
     return set(filter(_PLATE_CLASS.search, names)) or (set(names) if len(names) == 1 else set())

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from edgeglyph.sources.pictures import SUFFIXES
 from edgeglyph_host.errors import DataError
+from edgeglyph_host.labels.classes import is_plate_class
 from edgeglyph_host.labels.examples import Box, Example, Plate, blame, checked_box, plate_text, read_text
 from edgeglyph_host.labels.folder import Folder
 
@@ -37,8 +38,11 @@ def read_table(file: Path, folder: Folder) -> list[Example]:
             cells = {name: row[index] if index < len(row) else "" for name, index in columns.items()}
             if re.fullmatch(r"\d[.,]\d+E\+\d+", cells.get("text", "")):
                 raise ValueError(f"a spreadsheet turned this plate into {cells['text']}; format the column as text")
-            plate = Plate(_box(cells), plate_text(cells.get("text", "")))
+            text = cells.get("text", "")
+            plate = Plate(_box(cells), None if is_plate_class(text) else plate_text(text))
             on_picture = plates[folder.picture_named(cells["file"], file)]
+            if any(other.box == plate.box and other != plate for other in on_picture):
+                raise ValueError(f"{cells['file']} has two texts for one plate; keep one, or give each its box")
             if (plate.box or plate.text) and plate not in on_picture:
                 on_picture.append(plate)
             elif not (plate.box or plate.text or "left" in columns):

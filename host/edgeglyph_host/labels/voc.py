@@ -21,9 +21,11 @@ def read_voc(files: list[Path], folder: Folder) -> list[Example]:
         if root.tag == "annotation":
             annotations[file] = root
     names = {_name(item) for root in annotations.values() for item in root.iter("object")}
-    # A name with several digits is some plate's text, even if it is the only name.
+    # Class names are words ("car"); a plate's text has digits, or is in capitals beside others that have.
     texts = {name for name in names if sum(map(str.isdigit, name)) > 1}
     classes = plate_classes(names) - texts
+    if texts and not classes:
+        texts |= {name for name in names if name.isupper() or name.isdigit()}
     if names and not (classes or texts or are_characters(names)):
         raise DataError(f"{folder.root}: cannot tell which of {sorted(names)[:10]} is the plate; name it 'plate'")
 
@@ -35,7 +37,7 @@ def read_voc(files: list[Path], folder: Folder) -> list[Example]:
             if items and are_characters(names):
                 plates = [spell([(_name(item), _box(item)) for item in items])]
             else:
-                wanted = [item for item in items if not classes or _name(item) in classes | texts]
+                wanted = [item for item in items if _name(item) in classes | texts]
                 plates = [Plate(_box(item), _text(item, classes)) for item in wanted]
             examples.append(Example(path, tuple(plates)))
     return examples

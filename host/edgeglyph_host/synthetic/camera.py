@@ -63,8 +63,8 @@ def develop(rng: random.Random, image: Floats, *, dark: bool = False) -> Pixels:
     if rng.random() < 0.5:
         image = 255 * cv2.pow(np.maximum(image, 0) / 255, math.exp(rng.uniform(-0.5, 0.5)))
     if dark:
-        gain = rng.uniform(0.07, 0.25)
-        image = image * gain + noise(rng, image) * rng.uniform(1, 2.6)
+        gain = 0.04 * 4.5 ** rng.random()
+        image = image * gain + noise(rng, image) * rng.uniform(1.2, 2.3)
     else:
         gain = rng.uniform(1.1, 1.5) if rng.random() < 0.1 else rng.uniform(0.4, 1.1)
         image = image * gain + rng.uniform(0, 30) + noise(rng, image) * (6 * rng.random() ** 3)

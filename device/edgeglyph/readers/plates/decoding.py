@@ -1,10 +1,10 @@
 """From the network's chances to a registration: the views vote, then the formats settle what is unclear."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
+from typing import NamedTuple
 
 from edgeglyph.arrays import Floats
 from edgeglyph.readers.ctc import beam_search, softmax
@@ -15,26 +15,24 @@ CLEAR_RATIO = 50
 
 # Many plate fonts draw these alike, so they are searched as one and spelt afterwards.
 _TWINS = {"0": "O", "1": "I"}
-_UNSEEN_CHANCE = 1e-4
+_MOST_CANDIDATES = 10
+_UNSEEN_CHANCE = 1e-5
 # The network already leans towards common formats, so their odds count only in part.
 _FORMAT_POWER = 0.5
 _NO_FORMAT_ODDS = 0.15
 
 
-@dataclass(frozen=True)
-class Guess:
-    """A text with its twins merged."""
+class View(NamedTuple):
+    """What one look at a plate makes of it. Texts have their twins merged."""
 
-    chance: float
-    letter_shares: tuple[float, ...]
-    """For each character that is a twin, the chance that it is the letter."""
-
-
-Guesses = dict[str, Guess]
+    chances: dict[str, float]
+    steps: dict[str, tuple[int, ...]]
+    """For each text, the step of each character."""
+    step_chances: Floats
+    """(steps, classes), with the twins still apart."""
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(NamedTuple):
     text: str
     chance: float
     region: str
@@ -42,14 +40,13 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Decoded:
-    candidates: tuple[Candidate, ...]
-    """The best first."""
-    character_chances: tuple[float, ...]
+class Vote:
+    """The pooled opinion of one or more views."""
 
-    @property
-    def best(self) -> Candidate:
-        return self.candidates[0]
+    views: Sequence[View]
+    chances: dict[str, float]
+    """By merged text, the winner first."""
+    character_chances: tuple[float, ...]
 
     @property
     def weakest(self) -> float:
@@ -68,87 +65,86 @@ def twin_choices(text: str) -> list[str]:
 class Decoder:
     def __init__(self, alphabet: str, formats: Formats, *, formats_expected: bool) -> None:
         """`formats_expected`: the user named the region, so its formats decide every twin."""
-        self._symbols = " " + alphabet
-        self._formats = formats
+        self._alphabet = alphabet
         self._formats_expected = formats_expected
+        self._fits = functools.lru_cache(64)(lambda text: formats.fits(twin_choices(text)))
         self._twin_classes = {
-            self._symbols.index(digit): self._symbols.index(letter)
+            digit: (1 + alphabet.index(digit), 1 + alphabet.index(letter))
             for digit, letter in _TWINS.items()
             if digit in alphabet and letter in alphabet
         }
 
-    def guesses(self, logits: Floats) -> Guesses:
-        """The likeliest texts of one view, from (steps, classes) logits."""
-        chances = softmax(logits)
-        letter_shares = np.zeros_like(chances)
-        for digit, letter in self._twin_classes.items():
-            chances[:, digit] += chances[:, letter]
-            letter_shares[:, digit] = chances[:, letter] / (chances[:, digit] + 1e-20)
-            chances[:, letter] = 0
-        return {
-            "".join(self._symbols[index] for index in path.classes): Guess(
-                path.chance, tuple(map(letter_shares.item, path.steps, path.classes))
-            )
-            for path in beam_search(chances)
+    def view(self, logits: Floats) -> View:
+        """Search one view's (steps, classes) logits."""
+        step_chances = softmax(logits)
+        merged = step_chances.copy()
+        for digit, letter in self._twin_classes.values():
+            merged[:, digit] += merged[:, letter]
+            merged[:, letter] = 0
+        paths = beam_search(merged, self._alphabet)
+        return View({path.text: path.chance for path in paths}, {path.text: path.steps for path in paths}, step_chances)
+
+    def vote(self, views: Sequence[View], weights: Sequence[float]) -> Vote:
+        pooled = _pool(views, weights)
+        least = max(pooled.values()) / CLEAR_RATIO
+        scores = {
+            text: chance * (_NO_FORMAT_ODDS + sum(fit.odds for fit in self._fits(text))) ** _FORMAT_POWER
+            for text, chance in pooled.items()
         }
-
-    def decode(self, views: Sequence[tuple[Guesses, float]]) -> Decoded:
-        """Pool the guesses of several views, each with its weight."""
-        pooled = _pool(views)
-        least = max(guess.chance for guess in pooled.values()) / CLEAR_RATIO
-        scored = []
-        for text, guess in pooled.items():
-            fits = self._formats.fits(twin_choices(text))
-            support = (_NO_FORMAT_ODDS + sum(fit.odds for fit in fits)) ** _FORMAT_POWER
-            scored.append((guess.chance >= least, guess.chance * support, text, fits))
-        scored.sort(key=lambda entry: entry[:2], reverse=True)
-        total = sum(score for _, score, _, _ in scored)
+        ranked = sorted(scores, key=lambda text: (pooled[text] >= least, scores[text]), reverse=True)
         # What the search left out is doubt too.
-        covered = min(
-            1.0, sum(sum(g.chance for g in view.values()) * w for view, w in views) / sum(w for _, w in views)
-        )
-        chances = {text: covered * score / total for _, score, text, _ in scored}
-        candidates = tuple(self._spell(text, pooled[text], fits, chances[text]) for _, _, text, fits in scored)
-        return Decoded(candidates, _character_chances(chances))
+        covered = max(sum(view.chances.values()) for view in views)
+        scale = min(1.0, covered) / sum(scores.values())
+        chances = {text: scores[text] * scale for text in ranked}
+        return Vote(views, chances, _character_chances(chances))
 
-    def _spell(self, text: str, guess: Guess, fits: list[Fit], chance: float) -> Candidate:
+    def candidates(self, vote: Vote) -> list[Candidate]:
+        """The winner and its rivals, with their twins spelt."""
+        rivals = [(text, chance) for text, chance in list(vote.chances.items())[1:] if text and chance > 0.002]
+        chosen = [next(iter(vote.chances.items())), *rivals]
+        return [self._spell(text, chance, vote.views) for text, chance in chosen]
+
+    def _spell(self, text: str, chance: float, views: Sequence[View]) -> Candidate:
         """Choose between the twins, by their looks and by the formats that the text could fit."""
+        twins = {
+            position: self._letter_share(text, position, views)
+            for position, digit in enumerate(text)
+            if digit in self._twin_classes
+        }
+        fits = self._fits(text)
         unconstrained = Fit(("01OI",) * len(text), _NO_FORMAT_ODDS, "")
         spellings = []
         for fit in fits if fits and self._formats_expected else [*fits, unconstrained]:
             letters, score = list(text), fit.odds
-            for position, digit in enumerate(text):
-                if digit in _TWINS:
-                    share = min(max(guess.letter_shares[position], 0.02), 0.98)
-                    options = (share, _TWINS[digit]), (1 - share, digit)
-                    looks, letters[position] = max(option for option in options if option[1] in fit.slots[position])
-                    score *= looks
+            for position, share in twins.items():
+                options = (share, _TWINS[text[position]]), (1 - share, text[position])
+                looks, letters[position] = max(option for option in options if option[1] in fit.slots[position])
+                score *= looks
             spellings.append((score, "".join(letters), fit.region))
         _, spelt, region = max(spellings)
         return Candidate(spelt, chance, region)
 
+    def _letter_share(self, text: str, position: int, views: Sequence[View]) -> float:
+        """The chance, by its looks alone, that a twin is the letter. Looks are never proof."""
+        as_digit, as_letter = (
+            sum(view.step_chances.item(view.steps[text][position], index) for view in views if text in view.steps)
+            for index in self._twin_classes[text[position]]
+        )
+        return min(max(as_letter / (as_digit + as_letter + 1e-20), 0.02), 0.98)
 
-def _pool(views: Sequence[tuple[Guesses, float]]) -> Guesses:
+
+def _pool(views: Sequence[View], weights: Sequence[float]) -> dict[str, float]:
     """The weighted geometric mean of the views' chances, not yet scaled to add up to 1."""
     if len(views) == 1:
-        return views[0][0]
-    total_weight = sum(weight for _, weight in views)
-    # A text that a view did not list is less likely there than all that it did list.
-    unseen = [
-        max(_UNSEEN_CHANCE / 10, min(*(g.chance / 2 for g in view.values()), 1 - sum(g.chance for g in view.values())))
-        for view, _ in views
-    ]
-    pooled = {}
-    for text in dict.fromkeys(text for view, _ in views for text in view):
-        log_chance = sum(
-            weight * math.log(view[text].chance if text in view else floor)
-            for (view, weight), floor in zip(views, unseen, strict=True)
-        )
-        seen = [(view[text], weight * view[text].chance) for view, weight in views if text in view]
-        seen_weight = sum(weight for _, weight in seen)
-        shares = (sum(g.letter_shares[i] * weight for g, weight in seen) / seen_weight for i in range(len(text)))
-        pooled[text] = Guess(math.exp(log_chance / total_weight), tuple(shares))
-    return pooled
+        return views[0].chances
+    logs = dict.fromkeys((text for view in views for text in view.chances), 0.0)
+    for view, weight in zip(views, weights, strict=True):
+        # A text that a view did not list is less likely there than all that it did list.
+        unseen = max(_UNSEEN_CHANCE, min(min(view.chances.values()) / 2, 1 - sum(view.chances.values())))
+        for text in logs:
+            logs[text] += weight * math.log(view.chances.get(text, unseen))
+    likeliest = sorted(logs, key=logs.__getitem__, reverse=True)[:_MOST_CANDIDATES]
+    return {text: math.exp(logs[text] / sum(weights)) for text in likeliest}
 
 
 def _character_chances(chances: dict[str, float]) -> tuple[float, ...]:

@@ -14,7 +14,7 @@ import numpy as np
 
 from edgeglyph.arrays import Pixels, Quad
 from edgeglyph.engines.network import Network
-from edgeglyph.readers.quads import box_quad, without_overlaps
+from edgeglyph.readers.quads import box_quad, extent, without_overlaps
 
 CELL_PX = 8
 PADDING_LEVEL = 114
@@ -22,7 +22,9 @@ SMALLEST_PLATE_PX = 48
 """Narrower plates have too few pixels to read, so by default they are not looked for."""
 
 _LEAST_SCORE = 0.2
-_SMALLEST_SEEN_PX = 13
+_SMALLEST_SEEN_PX = 12.5
+_LARGEST_SEEN_PX = 150
+_CROP_ASPECT = 1.9
 _TILE_OVERLAP_PX = (64, 40)
 # A plate too small for one scale still fits inside the tiles' overlap at the next.
 _LARGEST_ZOOM = 3.5
@@ -47,9 +49,14 @@ class Finder:
         sightings: list[Sighting] = []
         frame = picture
         for scale in self._scales(width, height):
-            frame = shrink(frame, max(1, round(width * scale)), max(1, round(height * scale)))
-            to_picture = np.array([width / frame.shape[1], height / frame.shape[0]], np.float32)
-            sightings += [Sighting(box * to_picture, score) for box, score in self._search(brighten(frame))]
+            frame = scaled(frame, scale * width / frame.shape[1])
+            sightings += self._search(frame, width, height)
+        # The network boxes a close-up badly, or misses it, until it stands further back.
+        widest_px = max((extent(sighting.box)[0] for sighting in sightings), default=0) * frame.shape[1] / width
+        if widest_px > _LARGEST_SEEN_PX or (not sightings and width > _CROP_ASPECT * height):
+            from_afar = self._search(scaled(frame, 0.4), width, height)
+            small = [seen for seen in sightings if extent(seen.box)[0] * frame.shape[1] / width <= _LARGEST_SEEN_PX]
+            sightings = from_afar + small if from_afar else sightings
         sightings.sort(key=lambda sighting: -sighting.score)
         return [sightings[index] for index in without_overlaps([sighting.box for sighting in sightings], 0.45)]
 
@@ -70,7 +77,11 @@ class Finder:
         zooms = math.ceil(math.log(finest / whole, _LARGEST_ZOOM))
         return [whole * (finest / whole) ** (zoom / zooms) for zoom in range(zooms, -1, -1)]
 
-    def _search(self, frame: Pixels) -> Iterator[tuple[Quad, float]]:
+    def _search(self, frame: Pixels, picture_width: int, picture_height: int) -> list[Sighting]:
+        to_picture = np.array([picture_width / frame.shape[1], picture_height / frame.shape[0]], np.float32)
+        return [Sighting(box * to_picture, score) for box, score in self._search_tiles(brighten(frame))]
+
+    def _search_tiles(self, frame: Pixels) -> Iterator[tuple[Quad, float]]:
         height, width = frame.shape[:2]
         lefts = _tile_starts(width, self._width, _TILE_OVERLAP_PX[0])
         tops = _tile_starts(height, self._height, _TILE_OVERLAP_PX[1])
@@ -103,8 +114,9 @@ def peaks(maps: Pixels, least_score: float = _LEAST_SCORE) -> Iterator[tuple[tup
         yield (x - half_width, y - half_height, x + half_width, y + half_height), 1 / (1 + math.exp(-logit))
 
 
-def shrink(picture: Pixels, width: int, height: int) -> Pixels:
-    """Halving first averages as INTER_AREA would, in a tenth of its time."""
+def scaled(picture: Pixels, scale: float) -> Pixels:
+    """Halving first averages as INTER_AREA would, in a fifth of its time."""
+    width, height = max(1, round(picture.shape[1] * scale)), max(1, round(picture.shape[0] * scale))
     while picture.shape[1] >= 2 * width and picture.shape[0] >= 2 * height:
         picture = cv2.resize(picture, (picture.shape[1] // 2, picture.shape[0] // 2))
     return cv2.resize(picture, (width, height))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from edgeglyph.cards import Card
 from edgeglyph.engines import open_network
 from edgeglyph.errors import EdgeglyphError, ModelError, RegionError
 from edgeglyph.readers.fuzzy_edges import sharpness
-from edgeglyph.readers.plates.decoding import Decoded, Decoder, twin_choices
+from edgeglyph.readers.plates.decoding import Candidate, Decoder, twin_choices
 from edgeglyph.readers.plates.finder import SMALLEST_PLATE_PX, Finder, Sighting
 from edgeglyph.readers.plates.judge import Measures, logit
 from edgeglyph.readers.plates.outputs import EXTRA_CHANNELS
@@ -25,9 +25,15 @@ NETWORKS = ("plate_finder", "plate_reader")
 
 @dataclass(frozen=True)
 class MeasuredRead:
-    decoded: Decoded
+    candidates: list[Candidate]
+    """The best first."""
+    character_chances: tuple[float, ...]
     outline: Quad
     measures: Measures
+
+    @property
+    def weakest(self) -> float:
+        return min(self.character_chances, default=0.0)
 
 
 class Pipeline:
@@ -55,7 +61,8 @@ class Pipeline:
         if reader.output.shape[-1] != 1 + len(alphabet) + EXTRA_CHANNELS:
             raise ModelError(f"{cards['plate_reader'].folder}: the card's alphabet does not fit the network")
         self._finder = Finder(finder, smallest_plate_px)
-        self._recogniser = Recogniser(reader, Decoder(alphabet, self.formats, formats_expected=region is not None))
+        self._decoder = Decoder(alphabet, self.formats, formats_expected=region is not None)
+        self._recogniser = Recogniser(reader, self._decoder)
 
     def read(self, picture: Pixels, *, cropped: bool = False) -> list[MeasuredRead]:
         height, width = picture.shape[:2]
@@ -63,19 +70,20 @@ class Pipeline:
             return [self._read(picture, sighting) for sighting in self._finder.find(picture)]
         whole = box_quad(0, 0, width, height)
         read = self._read(picture, Sighting(box_quad(0.02 * width, 0.03 * height, 0.98 * width, 0.97 * height), 1.0))
-        return [MeasuredRead(read.decoded, whole, read.measures)]
+        return [replace(read, outline=whole)]
 
     def _read(self, picture: Pixels, sighting: Sighting) -> MeasuredRead:
         recognition = self._recogniser.recognise(picture, sighting.box)
-        decoded, look = recognition.decoded, recognition.last_look
-        outline = np.clip(tilt_inside(sighting.box, look.text_view), 0, picture.shape[1::-1])
+        vote, look = recognition.vote, recognition.last_look
+        candidates = self._decoder.candidates(vote)
+        outline = np.clip(tilt_inside(recognition.box, look.text_view), 0, picture.shape[1::-1])
         measures = Measures(
             detection=sighting.score,
-            likeness=recognition.plate_logit,
-            certainty=logit(decoded.weakest),
-            size=math.log2(max(1.0, extent(sighting.box)[0])),
-            sharpness=sharpness(look.view),
+            likeness=recognition.first_look.plate_logit,
+            certainty=logit(vote.weakest),
+            size=math.log2(max(1.0, extent(recognition.box)[0])),
+            sharpness=sharpness(look.pixels),
             # Naming a region must not turn foreign visitors away.
-            format=float(bool(decoded.best.region or self._known_formats.fits(twin_choices(decoded.best.text)))),
+            format=float(bool(candidates[0].region or self._known_formats.fits(twin_choices(candidates[0].text)))),
         )
-        return MeasuredRead(decoded, outline, measures)
+        return MeasuredRead(candidates, vote.character_chances, outline, measures)

@@ -69,7 +69,7 @@ class PlateReader:
         plates = [(self._judged(read, cropped), read.outline) for read in reads]
         # Where one read lies inside another, it is usually a part of that plate.
         plates.sort(key=lambda pair: (pair[0].verdict.accepted, sum(pair[0].character_confidences)), reverse=True)
-        plates = [plates[index] for index in without_overlaps([quad for _, quad in plates], 0.6, of_smaller=True)]
+        plates = [plates[index] for index in without_overlaps([quad for _, quad in plates], 0.3, of_smaller=True)]
         return [plates[index][0] for index in reading_order([quad for _, quad in plates])]
 
     def fits_format(self, text: str) -> bool:
@@ -77,8 +77,8 @@ class PlateReader:
         return bool(self._pipeline.formats.fits(text))
 
     def _judged(self, read: MeasuredRead, cropped: bool) -> PlateReading:
-        best, *alternatives = read.decoded.candidates
-        confidence = self._judge.confidence(read.decoded.weakest)
+        best, *alternatives = read.candidates
+        confidence = self._judge.confidence(read.weakest)
         verdict = self._judge.judge(read.measures)
         if not best.text:
             verdict = replace(verdict, accepted=False, rule="no characters")
@@ -88,9 +88,9 @@ class PlateReader:
             text=best.text,
             confidence=confidence,
             polygon=tuple((round(x), round(y)) for x, y in read.outline.tolist()),
-            character_confidences=tuple(map(self._judge.confidence, read.decoded.character_chances)),
+            character_confidences=tuple(map(self._judge.confidence, read.character_chances)),
             region=best.region,
-            alternatives=tuple(alternative for alternative in alternatives if alternative.text),
+            alternatives=tuple(alternatives),
             measures=read.measures,
             verdict=verdict,
         )

@@ -2,27 +2,29 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from edgeglyph.arrays import Pixels, Quad
 from edgeglyph.engines.network import Network
 from edgeglyph.readers.motion import find_smear, unsmear
 from edgeglyph.readers.patches import Patch
 from edgeglyph.readers.plates import outputs
-from edgeglyph.readers.plates.decoding import Decoded, Decoder, Guesses
-from edgeglyph.readers.quads import UNIT_SQUARE, extent, grow, transform
+from edgeglyph.readers.plates.decoding import Decoder, View, Vote
+from edgeglyph.readers.quads import UNIT_SQUARE, bounds, box_quad, extent, grow, transform
 
-_SURE = 0.997
-_HOPELESS_LOGIT = -3.0
+# A weakest character this sure ends the reading: after the first look, and after the second.
+_SURE_AT_ONCE = 0.99
+_SURE_WHEN_FRAMED = 0.9
+_CUT_SHARE = 0.06
+_REFRAMINGS = 2
+_HOPELESS_LOGIT = -2.0
 _FIRST_LOOK_WEIGHT = 0.5
-_SMEAR_EVIDENCE = 0.35
-_SMEAR_DAMPINGS = (0.001, 0.006)
+_SMEAR_EVIDENCE = 0.4
+_SMEAR_DAMPINGS = (0.002, 0.0007, 0.008)
 
 
 @dataclass(frozen=True)
 class Look:
-    view: Pixels
-    guesses: Guesses
+    pixels: Pixels
+    view: View
     text_view: Quad
     """Where the network would rather look."""
     plate_logit: float
@@ -30,9 +32,11 @@ class Look:
 
 @dataclass(frozen=True)
 class Recognition:
-    decoded: Decoded
+    vote: Vote
+    box: Quad
+    """The box that was given, or a better one."""
+    first_look: Look
     last_look: Look
-    plate_logit: float
 
 
 class Recogniser:
@@ -42,50 +46,58 @@ class Recogniser:
         self._view_size = network.input.shape[1], network.input.shape[0]
 
     def recognise(self, picture: Pixels, box: Quad) -> Recognition:
-        patch = Patch.around(picture, box, self._view_size)
-        view = outputs.first_view(box)
-        first = self._look(patch, view)
-        decoded = self._decoder.decode([(first.guesses, 1)])
-        clear = decoded.weakest > _SURE and _lies_inside(first.text_view, view)
-        if clear or (first.plate_logit < _HOPELESS_LOGIT and decoded.weakest < 0.5):
-            return Recognition(decoded, first, first.plate_logit)
+        for retries_left in range(_REFRAMINGS, -1, -1):
+            patch, quad = Patch.around(picture, box, self._view_size), outputs.first_view(box)
+            first = self._look(patch, quad)
+            overhang = _overhang(first.text_view, quad)
+            if overhang < _CUT_SHARE or first.plate_logit < _HOPELESS_LOGIT or not retries_left:
+                break
+            # This look missed a part of the text, and could be sure of half a plate.
+            box = box_quad(*bounds(grow(first.text_view, 0.02, 0.15)))
+        looks = [first]
+        result = self._pooled(looks, box)
+        sure = result.vote.weakest > _SURE_AT_ONCE and overhang < _CUT_SHARE / 2
+        if sure or (first.plate_logit < _HOPELESS_LOGIT and result.vote.weakest < 0.5):
+            return result
 
-        looks = [self._look(patch, first.text_view)]
-        decoded = self._decode(first, looks)
-        if decoded.weakest <= _SURE:
-            if restored := self._restored_looks(patch, box, looks[0].text_view):
-                clearer = self._decoder.decode([(look.guesses, 1) for look in restored])
-                if clearer.weakest > decoded.weakest:
-                    return Recognition(clearer, restored[-1], first.plate_logit)
-            looks.append(self._look(patch, grow(looks[0].text_view, 0.02, 0.05)))
-            decoded = self._decode(first, looks)
-        return Recognition(decoded, looks[-1], first.plate_logit)
+        restored = self._without_smear(patch, box)
+        if restored and restored.vote.weakest > _SURE_WHEN_FRAMED:
+            return restored
+        looks.append(self._look(patch, looks[0].text_view))
+        result = self._pooled(looks, box)
+        if result.vote.weakest <= _SURE_WHEN_FRAMED:
+            result = self._pooled([*looks, self._look(patch, grow(looks[1].text_view, 0.02, 0.05))], box)
+        return restored if restored and restored.vote.weakest > result.vote.weakest / 2 else result
 
     def _look(self, patch: Patch, quad: Quad) -> Look:
-        view = patch.view(quad)
-        output = self._network.run(view)
+        pixels = patch.view(quad)
+        output = self._network.run(pixels)
         return Look(
-            view,
-            self._decoder.guesses(outputs.character_logits(output)),
+            pixels,
+            self._decoder.view(outputs.character_logits(output)),
             outputs.follow_offsets(outputs.corner_offsets(output), quad),
             float(outputs.plate_logit(output)),
         )
 
-    def _decode(self, first: Look, closer: list[Look]) -> Decoded:
-        return self._decoder.decode([(first.guesses, _FIRST_LOOK_WEIGHT), *((look.guesses, 1) for look in closer)])
+    def _pooled(self, looks: list[Look], box: Quad) -> Recognition:
+        vote = self._decoder.vote([look.view for look in looks], [_FIRST_LOOK_WEIGHT] + [1] * (len(looks) - 1))
+        return Recognition(vote, box, looks[0], looks[-1])
 
-    def _restored_looks(self, patch: Patch, box: Quad, view: Quad) -> list[Look]:
-        """Looks at the plate with its motion blur undone, if it has any."""
+    def _without_smear(self, patch: Patch, box: Quad) -> Recognition | None:
+        """The plate read with its motion blur undone, if it has any."""
         plate_px = extent(box)[0] * patch.scale[0]
-        smear = find_smear(patch.grey, max(2.5, 0.025 * plate_px), 0.14 * plate_px)
+        smear = find_smear(patch.grey, 0.03 * plate_px, 0.14 * plate_px)
+        if smear.evidence < _SMEAR_EVIDENCE:
+            return None
         looks: list[Look] = []
-        if smear.evidence > _SMEAR_EVIDENCE:
-            for damping in _SMEAR_DAMPINGS:
-                looks.append(self._look(replace(patch, grey=unsmear(patch.grey, smear.length_px, damping)), view))
-                view = looks[-1].text_view
-        return looks
+        for damping in _SMEAR_DAMPINGS:
+            sharper = replace(patch, grey=unsmear(patch.grey, smear.length_px, damping))
+            looks.append(self._look(sharper, looks[-1].text_view if looks else outputs.first_view(box)))
+        return self._pooled(looks, box)
 
 
-def _lies_inside(text_view: Quad, view: Quad) -> bool:
-    """Whether a look had all of the text in view. One that had not may be sure of half a plate."""
-    return bool(np.abs(transform(text_view, view, UNIT_SQUARE) - 0.5).max() < 0.55)
+def _overhang(text_view: Quad, view: Quad) -> float:
+    """How far the best view's sides stick out of this one, as a share of its size."""
+    corners = transform(text_view, view, UNIT_SQUARE)
+    left, top, right, bottom = bounds((corners + corners[[1, 2, 3, 0]]) / 2)
+    return max(-left, right - 1, -top / 2, (bottom - 1) / 2)

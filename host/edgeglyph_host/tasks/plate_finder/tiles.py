@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from edgeglyph.arrays import Floats, Pixels, Quad
-from edgeglyph.readers.plates.finder import CELL_PX, PADDING_LEVEL, brighten, shrink
+from edgeglyph.readers.plates.finder import CELL_PX, PADDING_LEVEL, brighten, scaled
 from edgeglyph.readers.quads import bounds, extent
 from edgeglyph_host.errors import DataError
 from edgeglyph_host.labels.examples import Example
@@ -43,10 +43,6 @@ def load_photos(examples: Sequence[Example]) -> list[Photo]:
         jpeg = cv2.imencode(".jpg", scaled(picture, scale), [cv2.IMWRITE_JPEG_QUALITY, 95])[1]
         photos.append(Photo(jpeg, [plate.quad(picture) * scale for plate in example.plates]))
     return photos
-
-
-def scaled(picture: Pixels, scale: float) -> Pixels:
-    return shrink(picture, max(1, round(picture.shape[1] * scale)), max(1, round(picture.shape[0] * scale)))
 
 
 def cut_tile(

@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from edgeglyph.arrays import Floats, Pixels, Quad
 from edgeglyph.readers.plates.decoding import merge_twins
+from edgeglyph.readers.plates.finder import scaled
 from edgeglyph.readers.plates.pipeline import MeasuredRead, Pipeline
 from edgeglyph.readers.quads import extent, without_overlaps
 from edgeglyph_host.evaluation.conditions import blur, darken, tilt
@@ -17,7 +18,6 @@ from edgeglyph_host.labels.examples import Example, held_out
 from edgeglyph_host.synthetic import camera
 from edgeglyph_host.synthetic.plates import PlateDrawer
 from edgeglyph_host.synthetic.scenes import draw_scene, with_caption
-from edgeglyph_host.tasks.plate_finder.tiles import scaled
 
 RIGHT, NEARLY, WRONG, NO_PLATE, NOTHING = range(5)
 """Outcomes. NEARLY is one character off. NOTHING records a picture without plates, whatever was read in it."""
@@ -72,7 +72,7 @@ def _real_trials(rng: random.Random, pipeline: Pipeline, example: Example, drawe
     yield [(read, _outcome(read, text)) for read, index in plain if (text := texts[index])]
     # Where the labels give no text, a sure read of the plain photo stands in for it (model-labelled).
     for read, index in plain:
-        texts[index] = texts[index] or (read.decoded.best.text if read.decoded.weakest > _SURE else None)
+        texts[index] = texts[index] or (read.candidates[0].text if read.weakest > _SURE else None)
     for _ in range(2 * any(texts)):
         spoilt, moved = _spoil(rng, picture, quads)
         reads = _on_plates(pipeline.read(spoilt), moved)
@@ -106,6 +106,6 @@ def _on_plates(reads: list[MeasuredRead], quads: list[Quad]) -> list[tuple[Measu
 
 
 def _outcome(read: MeasuredRead, label: str) -> int:
-    text, truth = merge_twins(read.decoded.best.text), merge_twins(label)
+    text, truth = merge_twins(read.candidates[0].text), merge_twins(label)
     shared = sum(block.size for block in difflib.SequenceMatcher(None, text, truth).get_matching_blocks())
     return RIGHT if text == truth else NEARLY if max(len(text), len(truth)) - shared <= 1 else WRONG

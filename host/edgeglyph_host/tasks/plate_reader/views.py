@@ -17,7 +17,8 @@ from edgeglyph_host.synthetic import camera
 from edgeglyph_host.synthetic.sheet import resize, texture
 from edgeglyph_host.tasks.plate_reader.network import VIEW_SIZE
 
-_FIRST_VIEW_SHARE = 0.4
+_FIRST_VIEW_SHARE = 0.45
+_SMUDGED_SHARE = 0.035
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Crop:
 
 def training_view(rng: random.Random, crop: Crop, photos: Sequence[Pixels]) -> tuple[Pixels, Floats | None]:
     """A view of the crop, and the offsets from there to its best view if that is known."""
+    if crop.text and crop.text_view is not None and rng.random() < _SMUDGED_SHARE:
+        crop = replace(crop, pixels=_smudged(rng, crop.pixels, crop.text_view, len(crop.text)))
     scene, outline = _stage(rng, crop, photos)
     image, smear_px = _photograph(rng, scene, extent(outline)[0], crop)
     outline = outline * (image.shape[1] / scene.shape[1], image.shape[0] / scene.shape[0])
@@ -44,6 +47,9 @@ def training_view(rng: random.Random, crop: Crop, photos: Sequence[Pixels]) -> t
         inward = 0.02 if crop.real else 0.05
         sides = [rng.triangular(-inward, 0.13, 0.01) for _ in range(2)]
         ends = [rng.triangular(-1.5 * inward, 0.25, 0.02) for _ in range(2)]
+        if best is not None and rng.random() < 0.06:
+            # The finder's box cuts into the text: the reader should point outwards, and be unsure.
+            sides[rng.randrange(2)] = -rng.uniform(0.08, 0.22)
         box = transform(box_quad(-sides[0], -ends[0], 1 + sides[1], 1 + ends[1]), UNIT_SQUARE, box)
         view = first_view(box)
     else:
@@ -54,6 +60,20 @@ def training_view(rng: random.Random, crop: Crop, photos: Sequence[Pixels]) -> t
         length_px = smear_px * patch.scale[0] * rng.gauss(1, 0.02)
         patch = replace(patch, grey=unsmear(patch.grey, length_px, 10 ** rng.uniform(-3.2, -1.8)))
     return patch.view(view), None if best is None else offsets_towards(best, view)
+
+
+def _smudged(rng: random.Random, pixels: Pixels, text_view: Quad, characters: int) -> Pixels:
+    """About one character blurred or covered. The label stays, so the reader learns to doubt it, not to skip it."""
+    width = rng.uniform(0.6, 1.2) / max(6, characters + 1)
+    left, top = rng.uniform(0.06, 0.94 - width), rng.choice((0, 0, 0.5 * rng.random()))
+    spot = transform(box_quad(left, top, left + width, 1), UNIT_SQUARE, text_view)
+    mask = np.zeros_like(pixels)
+    cv2.fillConvexPoly(mask, spot.round().astype(np.int32), (1,))
+    if rng.random() < 0.5:
+        cover = cv2.GaussianBlur(pixels, (0, 0), max(1, extent(spot)[0] * rng.uniform(0.15, 0.5)))
+    else:
+        cover = np.full_like(pixels, rng.randint(0, 200))
+    return np.where(mask, cover, pixels)
 
 
 def _stage(rng: random.Random, crop: Crop, photos: Sequence[Pixels]) -> tuple[Floats, Quad]:
@@ -88,10 +108,10 @@ def _photograph(rng: random.Random, scene: Floats, plate_px: float, crop: Crop) 
     """The scene as a camera stores it, and the length of a smear that the reader would undo, if any."""
     if crop.real and rng.random() < 0.25:
         return cv2.convertScaleAbs(scene), 0
-    dark, smeared, restored = (rng.random() < 0.13), False, False
+    dark, smeared, restored = (rng.random() < 0.17), False, False
     if not dark:
-        restored = rng.random() < 0.12
-        smeared = restored or rng.random() < 0.12
+        restored = rng.random() < 0.09
+        smeared = restored or rng.random() < 0.1
     # Most misreads are of plates with only 5 to 10 pixels for each character.
     width, height = extent(crop.outline)
     columns = max(6, len(crop.text or "")) if width > 1.7 * height else 6

@@ -1,0 +1,12 @@
+import pytest
+from hypothesis import settings
+
+from edgeglyph import PlateReader
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reader():
+    return PlateReader()

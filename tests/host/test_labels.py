@@ -1,0 +1,131 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from edgeglyph.readers.quads import bounds
+from edgeglyph_host.errors import DataError
+from edgeglyph_host.labels import load_dataset
+
+BOX = (20, 30, 120, 60)
+PHOTO = [("a.jpg", [(BOX, "AB123CD")]), ("b.png", [])]
+BOXES_ONLY = [("a.jpg", [(BOX, None)]), ("b.png", [])]
+CROPS = [("a.jpg", [((0, 0, 200, 100), "AB123CD")]), ("b.png", [((0, 0, 200, 100), "0Ä7")])]
+YOLO_LINE = "0.35 0.45 0.5 0.3"
+
+
+def make(root, files):
+    (root / "images").mkdir(exist_ok=True)
+    for name in "a.jpg", "b.png":
+        Image.new("RGB", (200, 100)).save(root / "images" / name)
+    for name, content in files.items():
+        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return root
+
+
+def summary(path):
+    def plates(example):
+        return [(tuple(np.round(bounds(plate.quad(example.picture())))), plate.text) for plate in example.plates]
+
+    return [(example.path.name, plates(example)) for example in load_dataset(path).examples]
+
+
+def voc(*objects):
+    corners = "<bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox>"
+    items = (f"<object><name>{name}</name>{corners.format(*box)}{more}</object>" for name, box, more in objects)
+    return f"<annotation><filename>elsewhere.jpg</filename>{''.join(items)}</annotation>"
+
+
+CVAT_TEXT = "<attributes><attribute><name>number_plate_text</name><value>AB123CD</value></attribute></attributes>"
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (
+            {
+                "labels.jsonl": json.dumps({"file": "images/a.jpg", "plates": [{"box": BOX, "text": "ab-123 cd"}]})
+                + '\n\n{"file": "images/b.png", "plates": []}'
+            },
+            PHOTO,
+        ),
+        ({"x.JSONL": '{"file": "a.jpg", "text": "AB123CD"}\r\n{"File": "B.PNG", "Text": "0a\u03087"}'}, CROPS),
+        ({"l.csv": "file,text\nimages/a.jpg,AB123CD\nimages/b.png,0Ä7\n"}, CROPS),
+        (
+            {"l.csv": "\ufeffMy plates;\r\n;\r\n Plate Text ;Image_Path\r\nab 123 cd;C:\\me\\a.jpg\r\n;\r\n0ä7;b\r\n"},
+            CROPS,
+        ),
+        ({"l.tsv": "a.jpg\tAB123CD\nb.png\t0Ä7"}, CROPS),
+        ({"l.csv": "filename,width,height,xmin,ymin,xmax,ymax,text\na.jpg,200,100,20,30,120,60,AB123CD\nb.png"}, PHOTO),
+        ({"l.csv": "image;x;y;w;h;plate\na.jpg;20,0;30;100;30;AB123CD\nb.png;;;;;"}, PHOTO),
+        ({"l.csv": "image,x1,y1,x2,y2,plate\na.jpg,20,30,120,60,AB123CD\nb.png,,,,,"}, PHOTO),
+        ({"l.csv": "image,x0,y0,x1,y1,label\na.jpg,20,30,120,60,license_plate\nb.png,,,,,"}, BOXES_ONLY),
+        ({"notes/a.xml": voc(("AB123CD", BOX, "")), "notes/b.xml": voc()}, PHOTO),
+        ({"a.xml": voc(("AB123CD", BOX, ""), ("car", (1, 1, 199, 99), "")), "b.xml": voc()}, PHOTO),
+        ({"a.xml": voc(("number_plate", BOX, CVAT_TEXT), ("car", (1, 1, 199, 99), "")), "b.xml": voc()}, PHOTO),
+        ({"a.xml": voc(("licence", BOX, "")), "b.xml": voc()}, BOXES_ONLY),
+        ({"labels/a.txt": f"0 {YOLO_LINE}\n", "labels/b.txt": ""}, BOXES_ONLY),
+        ({"labels/a.txt": f"0 {YOLO_LINE} AB 123 CD\n", "labels/b.txt": ""}, PHOTO),
+        ({"labels/a.txt": "0 0.1 0.3 0.6 0.3 0.6 0.6 0.1 0.6", "labels/b.txt": ""}, BOXES_ONLY),
+        (
+            {"labels/a.txt": f"0 .5 .5 1 1\n1 {YOLO_LINE}", "labels/b.txt": "", "data.yaml": "names: [car, plate]"},
+            BOXES_ONLY,
+        ),
+        (
+            {"labels/b.txt": "2 .5 .8 .2 .3\n1 .7 .2 .2 .3\n0 .3 .25 .2 .3", "labels/classes.txt": "0\nÄ\n7\n"},
+            CROPS[1:],
+        ),
+    ],
+)
+def test_every_format_gives_the_same_labels(tmp_path, files, expected):
+    assert summary(make(tmp_path, files)) == expected
+
+
+def test_a_zip_and_a_label_file_work_as_a_folder_does(tmp_path):
+    (tmp_path / "set").mkdir()
+    root = make(tmp_path / "set", {"l.csv": "file,text\na.jpg,AB123CD\nb.png,0Ä7"})
+    archive = shutil.make_archive(tmp_path / "set", "zip", tmp_path, "set")
+    assert summary(root / "l.csv") == summary(tmp_path / archive) == CROPS
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({}, "no labelled pictures"),
+        ({"l.jsonl": '{"file": "a.jpg", "text": "A"}\n{"file": '}, "line 2"),
+        ({"l.jsonl": '{"file": "a.jpg", "plate": "AB123"}'}, 'needs "text"'),
+        ({"l.jsonl": '{"file": "c.jpg", "text": "A"}'}, "no picture 'c.jpg'"),
+        ({"l.jsonl": '{"file": "a.jpg", "plates": [{"box": [90, 50, 40, 20]}]}'}, "left, top, right, bottom"),
+        ({"l.jsonl": '{"file": "a.jpg", "plates": [{"box": [900, 50, 990, 80]}]}'}, "outside this 200x100"),
+        ({"l.csv": "file,text\na.jpg,MÜ1".encode("cp1252")}, "UTF-8"),
+        ({"l.csv": "file,text\na.jpg,1.23E+05"}, "spreadsheet"),
+        ({"l.csv": "file,text\na.jpg,"}, "line 2: the text is empty"),
+        ({"l.csv": "file,text\na.jpg,AB1\na.jpg,AB2"}, "two texts"),
+        ({"l.csv": "one,two,three\n1,2,3"}, "no header"),
+        ({"train.csv": "a.jpg,A", "test.csv": "b.png,B"}, "test labels and others"),
+        ({"a.xml": "<annotation>"}, "a.xml"),
+        ({"labels/a.txt": "0 20 30 120 60"}, "shares of the picture"),
+        ({"labels/a.txt": f"0 {YOLO_LINE}\n1 {YOLO_LINE}"}, "which class is the plate"),
+        ({"l.csv": "a.jpg,A", "images/a.jpg": "no picture"}, "a.jpg: not a JPEG"),
+    ],
+)
+def test_bad_labels_name_their_fault(tmp_path, files, cause):
+    with pytest.raises(DataError, match=cause):
+        summary(make(tmp_path, files))
+
+
+PIECES = ["a.jpg", "file", "text", "xmin", "plates", "box", "0", "0.5", "nan", "1e999", "-1", *'{}[]":,;\n \0', "null"]
+
+
+@given(st.sampled_from(["l.csv", "l.jsonl", "a.txt", "a.xml"]), st.lists(st.sampled_from(PIECES), max_size=25))
+def test_any_label_file_loads_or_is_refused(tmp_path_factory, name, pieces):
+    root = make(tmp_path_factory.mktemp("labels"), {name: "".join(pieces)})
+    try:
+        assert summary(root)
+    except DataError as error:
+        assert str(root) in str(error)
