@@ -1,5 +1,6 @@
 """A model's card: what the code needs to run it, and where it came from."""
 
+import hashlib
 import os
 import tomllib
 from collections.abc import Iterable
@@ -27,6 +28,16 @@ class Card:
     @property
     def task(self) -> str:
         return self.require("task", str)
+
+    def model(self) -> bytes:
+        """The int8 network's file. It is checked, because a damaged one may still load and then read wrongly."""
+        path = self.folder / MODEL_FILE
+        if not path.is_file():
+            raise ModelError(f"{self.folder} has no {MODEL_FILE}; run: host export --target pi --model {self.folder}")
+        model = path.read_bytes()
+        if hashlib.sha256(model).hexdigest() != self.require("sha256", str):
+            raise ModelError(f"{path} is damaged, or is not the file that its card describes")
+        return model
 
     def require(self, key: str, kind: type[Value]) -> Value:
         value = self.fields.get(key)

@@ -12,7 +12,8 @@ import cv2
 
 from edgeglyph.arrays import Pixels
 from edgeglyph.commands import EXIT_BAD_INPUT, add_plate_options, plate_reader_from, printable, run_command
-from edgeglyph.errors import PictureError
+from edgeglyph.errors import EdgeglyphError, PictureError
+from edgeglyph.native import native_messages_hidden
 from edgeglyph.output.annotate import annotate, save_new
 from edgeglyph.output.openalpr import as_openalpr
 from edgeglyph.output.report import Report, as_json, as_lines
@@ -48,11 +49,14 @@ def _plates(arguments: argparse.Namespace) -> int:
     cv2.setNumThreads(arguments.threads)
     names = expand_inputs(arguments.inputs, skip=arguments.annotate)
     if arguments.annotate:
+        if os.path.realpath(arguments.annotate) in map(os.path.realpath, arguments.inputs):
+            raise EdgeglyphError("--annotate needs a folder of its own, or its pictures become inputs next time")
         arguments.annotate.mkdir(parents=True, exist_ok=True)
     status = 0
     for name in _with_progress(names):
         try:
-            picture = _load(name)
+            with native_messages_hidden():
+                picture = _load(name)
         except PictureError as error:
             status = EXIT_BAD_INPUT
             if arguments.format == "json":

@@ -19,6 +19,9 @@ EXIT_PIPE_CLOSED = 141
 
 def run_command(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> int:
     """Run the chosen subcommand's `run`, and turn known faults into one line and an exit code."""
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:  # Closed by whatever started us. Opened in this order, each regains its number.
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # File names need not be valid text.
     arguments = parser.parse_args(argv)

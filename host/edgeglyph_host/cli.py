@@ -84,6 +84,7 @@ def _eval(arguments: argparse.Namespace) -> int:
     reader = plate_reader_from(arguments)
     for path in arguments.data:
         dataset = load_dataset(path)
+        print(dataset.describe(), file=sys.stderr)
         outcomes = evaluate(reader, dataset, arguments.condition, arguments.half)
         summary = {"data": dataset.name, "condition": arguments.condition, **summarise(outcomes, reader)}
         sheet = write_contact_sheet(outcomes, arguments.out, f"{Path(dataset.name).stem}-{arguments.condition}")

@@ -9,6 +9,7 @@ import numpy as np
 
 from edgeglyph.cards import CARD_FILE, MODEL_FILE, WEIGHTS_FILE, Card, load_cards, shipped_models
 from edgeglyph.errors import ModelError
+from edgeglyph.native import native_messages_hidden
 from edgeglyph_host.cards import write_card
 from edgeglyph_host.errors import needs_extra
 from edgeglyph_host.tasks import TASK_NAMES, task_class
@@ -26,6 +27,9 @@ def export_for_pi(sources: Sequence[str], out: Path) -> list[Path]:
             raise ModelError(f"several of these models are a {card.task}; name one of them")
         if (out / card.task / CHECKPOINT_FILE).exists():
             raise ModelError(f"{out / card.task} is a training run; choose another --out")
+        earlier = out / card.task / CARD_FILE
+        if not sources and earlier.exists() and earlier.read_bytes() != (card.folder / CARD_FILE).read_bytes():
+            raise ModelError(f"{earlier.parent} holds another model; to replace it, add --model {card.task}")
     return [_export(card, out / card.task) for card in cards]
 
 
@@ -46,10 +50,10 @@ def _export(card: Card, folder: Path) -> Path:
 
 def _int8_model(card: Card) -> bytes:
     if "sha256" in card.fields:
-        return (card.folder / MODEL_FILE).read_bytes()
+        return card.model()
     if not (card.folder / CALIBRATION_FILE).exists():
         raise ModelError(f"{card.folder} has no {CALIBRATION_FILE}; export the folder that `host train` wrote")
-    with needs_extra("train"):
+    with needs_extra("train"), native_messages_hidden():
         from edgeglyph_host.training.int8 import to_int8
         from edgeglyph_host.training.runs import read_weights
         from edgeglyph_host.training.task import load_weights

@@ -152,6 +152,26 @@ def test_a_folder_shows_progress_on_a_terminal():
     assert len(result.stdout.splitlines()) == 3
 
 
+@pytest.mark.parametrize("closing", ["<&-", ">&-", "2>&-"])
+def test_closed_streams_do_no_harm(closing):
+    result = subprocess.run(["sh", "-c", f'"$@" {closing}', "sh", *COMMAND, SAMPLE], capture_output=True, check=True)
+    assert (SAMPLE_TEXT.encode() in result.stdout, result.stderr) == (closing != ">&-", b"")
+
+
+def test_a_damaged_tiff_gets_one_line(run, tmp_path):
+    Image.open(SAMPLE).save(tmp_path / "a.tif", compression="tiff_adobe_deflate")
+    data = (tmp_path / "a.tif").read_bytes()
+    (tmp_path / "a.tif").write_bytes(data[:8] + b"\xff" * 500 + data[508:])
+    status, lines, errors = run(tmp_path)
+    assert (status, lines, len(errors)) == (1, [], 1)
+
+
+def test_linked_folders_are_read_once(run, tmp_path):
+    (tmp_path / "link").symlink_to(PICTURES)
+    (tmp_path / "loop").symlink_to(tmp_path)
+    assert len(run(tmp_path)[1]) == 3
+
+
 def test_a_closed_pipe_is_quiet():
     reading, writing = os.pipe()
     os.close(reading)

@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 import subprocess
@@ -24,7 +25,8 @@ def test_drawn_plates_are_read_and_outlined(reader, name):
 
 
 def test_every_kind_of_source_gives_the_same_reading(reader):
-    sources = [SAMPLE, str(SAMPLE), SAMPLE.read_bytes(), Image.open(SAMPLE), np.asarray(open_picture())]
+    sources = [SAMPLE, str(SAMPLE), SAMPLE.read_bytes(), io.BytesIO(SAMPLE.read_bytes())]
+    sources += [Image.open(SAMPLE), np.asarray(open_picture())]
     readings = [reader.read(source) for source in sources]
     assert texts(readings[0]) == [SAMPLE_TEXT]
     assert all(reading == readings[0] for reading in readings)
@@ -49,6 +51,21 @@ def test_a_small_plate_is_found_once_anywhere_in_a_large_frame(reader, size):
         frame = Image.new("RGB", size, (90, 90, 95))
         frame.paste(car, tuple(rng.integers(0, np.subtract(size, car.size)).tolist()))
         assert texts(reader.read(frame)) == [SAMPLE_TEXT]
+
+
+def test_a_large_plate_is_read_whole_anywhere_in_a_large_frame(reader):
+    car = open_picture().crop((340, 450, 660, 610)).resize((1280, 640), Image.BICUBIC)
+    rng = np.random.default_rng(0)
+    for _ in range(12):
+        frame = Image.new("RGB", (3840, 2160), (170, 170, 250))
+        frame.paste(car, tuple(rng.integers(0, np.subtract(frame.size, car.size)).tolist()))
+        assert texts(reader.read(frame)) == [SAMPLE_TEXT]
+
+
+def test_a_lit_plate_in_a_black_frame_is_not_washed_out(reader):
+    frame = Image.new("RGB", (1280, 720))
+    frame.paste(open_picture().crop((340, 450, 660, 610)).reduce(3), (600, 300))
+    assert texts(reader.read(frame)) == [SAMPLE_TEXT]
 
 
 @pytest.mark.parametrize("zoom", [1, 4, 10])

@@ -41,7 +41,10 @@ def voc(*objects):
     return f"<annotation><filename>elsewhere.jpg</filename>{''.join(items)}</annotation>"
 
 
-CVAT_TEXT = "<attributes><attribute><name>number_plate_text</name><value>AB123CD</value></attribute></attributes>"
+CVAT_TEXT = (
+    "<attributes><attribute><name>plate_type</name><value>private</value></attribute>"
+    "<attribute><name>number_plate_text</name><value>AB123CD</value></attribute></attributes>"
+)
 
 
 @pytest.mark.parametrize(
@@ -69,6 +72,15 @@ CVAT_TEXT = "<attributes><attribute><name>number_plate_text</name><value>AB123CD
         ({"a.xml": voc(("AB123CD", BOX, ""), ("car", (1, 1, 199, 99), "")), "b.xml": voc()}, PHOTO),
         ({"a.xml": voc(("number_plate", BOX, CVAT_TEXT), ("car", (1, 1, 199, 99), "")), "b.xml": voc()}, PHOTO),
         ({"a.xml": voc(("licence", BOX, "")), "b.xml": voc()}, BOXES_ONLY),
+        ({"a.xml": voc(("kenteken", BOX, "")), "b.xml": voc(), "notes.csv": "to,do"}, BOXES_ONLY),
+        (
+            {"a.xml": voc(("AB123CD", BOX, "")), "b.xml": voc(("Mr Big", BOX, ""), ("plate", BOX, ""))},
+            [PHOTO[0], ("b.png", [(BOX, "MRBIG"), (BOX, None)])],
+        ),
+        (
+            {"l.csv": "file,class,x,y,w,h\na.jpg,plate,20,30,100,30\na.jpg,car,0,0,9,9\nb.png,car,0,0,9,9"},
+            BOXES_ONLY[:1],
+        ),
         ({"labels/a.txt": f"0 {YOLO_LINE}\n", "labels/b.txt": ""}, BOXES_ONLY),
         ({"labels/a.txt": f"0 {YOLO_LINE} AB 123 CD\n", "labels/b.txt": ""}, PHOTO),
         ({"labels/a.txt": "0 0.1 0.3 0.6 0.3 0.6 0.6 0.1 0.6", "labels/b.txt": ""}, BOXES_ONLY),
@@ -84,6 +96,17 @@ CVAT_TEXT = "<attributes><attribute><name>number_plate_text</name><value>AB123CD
 )
 def test_every_format_gives_the_same_labels(tmp_path, files, expected):
     assert summary(make(tmp_path, files)) == expected
+
+
+def test_an_exports_test_split_is_scored_and_never_trained_on(tmp_path):
+    (tmp_path / "data.yaml").write_text("names: [car, Plate]")
+    for split, name in ("train", "a"), ("latest", "a"), ("test", "b"):
+        (tmp_path / split).mkdir()
+        make(tmp_path / split, {f"labels/{name}.txt": f"0 .5 .5 1 1\n1 {YOLO_LINE}"})
+    for path in tmp_path, tmp_path / "data.yaml":
+        assert [example.path.name for example in load_dataset(path, "training").examples] == ["a.jpg", "a.jpg"]
+        assert summary(path) == [("b.png", [(BOX, None)])]
+    assert summary(tmp_path / "train") == BOXES_ONLY[:1]
 
 
 def test_a_zip_and_a_label_file_work_as_a_folder_does(tmp_path):
@@ -107,7 +130,12 @@ def test_a_zip_and_a_label_file_work_as_a_folder_does(tmp_path):
         ({"l.csv": "file,text\na.jpg,"}, "line 2: the text is empty"),
         ({"l.csv": "file,text\na.jpg,AB1\na.jpg,AB2"}, "two texts"),
         ({"l.csv": "one,two,three\n1,2,3"}, "no header"),
-        ({"train.csv": "a.jpg,A", "test.csv": "b.png,B"}, "test labels and others"),
+        ({"l.csv": "file,text\nother/a.jpg,AB1"}, "no picture 'other/a.jpg'"),
+        ({"l.csv": "file,text\na.jpg,AB?1"}, "unknown characters"),
+        ({"l.csv": "file,x1,y1,x2,y2,x3,y3,x4,y4\na.jpg,1,1,9,2,9,8,1,8"}, "column 'x3'"),
+        ({"l.jsonl": '{"file": "a.jpg", "text": "A", "bbox": [1, 2, 30, 40]}'}, 'cannot use "bbox"'),
+        ({"l.jsonl": '{"file": "a.jpg", "box": [0.1, 0.2, 0.3, 0.4]}'}, "in pixels"),
+        ({"labels/a.txt": f"1 {YOLO_LINE}", "classes.txt": "plate"}, "class 1 is not among"),
         ({"a.xml": "<annotation>"}, "a.xml"),
         ({"labels/a.txt": "0 20 30 120 60"}, "shares of the picture"),
         ({"labels/a.txt": f"0 {YOLO_LINE}\n1 {YOLO_LINE}"}, "which class is the plate"),

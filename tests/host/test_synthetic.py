@@ -33,10 +33,10 @@ def test_plates_show_their_labels(drawer, reader):
 
 
 def test_new_characters_are_drawn_or_refused():
-    texts = [PlateDrawer(FontLibrary(), extra_characters="Č").draw(random.Random(seed)).text for seed in range(8)]
+    texts = [PlateDrawer(FontLibrary(), extra_shares={"Č": 0.4}).draw(random.Random(seed)).text for seed in range(8)]
     assert any("Č" in text for text in texts)
     with pytest.raises(DataError, match="no font has Č"):
-        PlateDrawer(FontLibrary(use_system=False), extra_characters="Č")
+        PlateDrawer(FontLibrary(use_system=False), extra_shares={"Č": 0.4})
 
 
 def test_a_folder_without_fonts_is_refused(tmp_path):

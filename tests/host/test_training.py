@@ -14,10 +14,12 @@ from edgeglyph.cards import load_cards
 from edgeglyph.readers.plates.judge import Judge, Measures
 from edgeglyph.readers.quads import bounds
 from edgeglyph_host.cli import main
+from edgeglyph_host.labels import load_dataset
 from edgeglyph_host.synthetic.fonts import FontLibrary
 from edgeglyph_host.synthetic.plates import PlateDrawer
 from edgeglyph_host.synthetic.samples import sample_scene
 from edgeglyph_host.tasks.plate_judge.task import Anfis
+from edgeglyph_host.tasks.plate_reader.crops import collect_crops
 from edgeglyph_host.tasks.plate_reader.task import PlateReaderTask
 from edgeglyph_host.training.layers import Depthwise
 from edgeglyph_host.training.runs import read_weights
@@ -72,11 +74,20 @@ def test_fine_tuning_on_50_crops_teaches_new_characters_and_keeps_the_old(capsys
     assert tuned["exact_percent"] >= 80
     assert texts(PlateReader(models="export/pi").read(SAMPLE)) == [SAMPLE_TEXT]
 
+    assert host("export --target pi") == 2
     exported = card("export/pi/plate_reader")
     assert exported["alphabet"].endswith("XYZÄČ")
     assert exported["training"][-1]["command"].startswith("host train plate_reader --data mine --from plate_reader")
     assert exported["sources"].keys() == {"mine", *load_cards("plate_reader")[0].fields["sources"]}
     assert_runs_on_tflite_micro(Path("export/pi/plate_reader/model.tflite"))
+
+
+def test_photos_labelled_with_text_alone_are_scored_and_cut_to_their_plates(capsys):
+    Path("labels.csv").write_text(f"file,text\n{SAMPLE},{SAMPLE_TEXT}")
+    assert host("eval plates --data labels.csv --json") == 0
+    assert json.loads(capsys.readouterr().out)["exact_percent"] == 100
+    (crop,) = collect_crops([load_dataset(Path("labels.csv"))]).training
+    assert texts(PlateReader().read(crop.pixels, cropped=True)) == [SAMPLE_TEXT]
 
 
 def test_a_fine_tuned_finder_exports_and_finds(assert_runs_on_tflite_micro):
@@ -112,6 +123,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(monkeypatch):
     monkeypatch.setattr(PlateReaderTask, "losses", interrupted_once)
     assert host(command) == 130
     assert not Path("runs/plate_reader-2/card.toml").exists()
+    assert host("train plate_reader --resume --from plate_reader") == 2
     assert host("train plate_reader --resume") == 0
     assert next(calls) == 7
     whole, resumed = (load_file(f"runs/{name}/weights.safetensors") for name in ("plate_reader", "plate_reader-2"))

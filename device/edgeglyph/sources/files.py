@@ -12,7 +12,12 @@ STANDARD_INPUT = "-"
 
 def files_under(folder: Path, unreadable: Callable[[OSError], None] | None = None) -> Iterator[Path]:
     """Every file below a folder, in natural order (2 before 10), without hidden files and macOS's debris."""
-    for parent, folders, files in os.walk(folder, onerror=unreadable):
+    visited = set()
+    for parent, folders, files in os.walk(folder, onerror=unreadable, followlinks=True):
+        if (real := os.path.realpath(parent)) in visited:  # Links may form a loop.
+            folders.clear()
+            continue
+        visited.add(real)
         folders[:] = _visible(folders)
         yield from (Path(parent, name) for name in _visible(files))
 

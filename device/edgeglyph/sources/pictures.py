@@ -16,25 +16,29 @@ from edgeglyph.arrays import Pixels
 from edgeglyph.errors import PictureError
 
 MAX_PIXELS = 120_000_000
-MAX_SIDE_PX = 65_535
-SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".heic", ".heif"})
+MAX_SIDE_PX = 65_500
+SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".heic", ".heif", ".hif"}
+)
 # Naming the formats keeps a disguised file away from Pillow's other decoders, one of which runs Ghostscript.
 _FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "HEIF")
 _DECODER_FAULTS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, OverflowError, struct.error)
 
-PictureSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Pixels
+PictureSource: TypeAlias = str | os.PathLike[str] | bytes | BinaryIO | Image.Image | Pixels
 
 pillow_heif.register_heif_opener()
 
 
 def load_picture(source: PictureSource) -> Pixels:
-    """A path, a file's bytes, a PIL image, or an RGB, RGBA or grey array, as (height, width, 3) uint8 RGB."""
+    """A path, a file or its bytes, a PIL image, or an RGB, RGBA or grey array, as (height, width, 3) uint8 RGB."""
     if isinstance(source, np.ndarray):
         return _from_array(source)
     if isinstance(source, Image.Image):
         return _decode(source)
     if isinstance(source, bytes | bytearray | memoryview):
         return _decode(io.BytesIO(source))
+    if not isinstance(source, str | os.PathLike):
+        return _decode(io.BytesIO(source.read()))
     try:
         with Path(source).open("rb") as file:
             return _decode(file if file.seekable() else io.BytesIO(file.read()))

@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from edgeglyph.arrays import Pixels
-from edgeglyph.engines.litert import native_messages_hidden
-from edgeglyph_host.labels.examples import plate_text
+from edgeglyph.native import native_messages_hidden
 
 Contender = Callable[[Pixels], list[str]]
 _YOLO_SIDE_PX = 384
@@ -62,7 +61,7 @@ def platedet_with_rapidocr() -> Contender:
         crops = detector.inference(picture, return_types=["np_array"]).get("np_array", {}).get("crops", [])
         bgr = (np.ascontiguousarray(crop[..., ::-1]) for crop in crops if crop.size)
         reads = (recogniser(crop, use_det=False, use_cls=False).txts or () for crop in bgr)
-        return [plate_text(text[:16]) or "" for texts in reads for text in texts]
+        return ["".join(filter(str.isalnum, text.upper())) for texts in reads for text in texts]
 
     return run
 

@@ -14,6 +14,7 @@ from edgeglyph.readers.quads import without_overlaps
 from edgeglyph_host.errors import DataError
 from edgeglyph_host.evaluation.conditions import CONDITIONS
 from edgeglyph_host.labels.examples import Dataset, Example
+from edgeglyph_host.labels.locate import locate
 
 _SURE = 0.99
 
@@ -53,7 +54,9 @@ def evaluate(reader: PlateReader, dataset: Dataset, condition: str = "plain", ha
     outcomes = []
     for line, example in tqdm(lines, dataset.name, unit="picture", disable=None, leave=False):
         picture, quads = _spoilt(line, example, condition)
-        candidates = reader.examine(picture, cropped=example.cropped)
+        alone = example.cropped and len(example.plates) == 1
+        cropped = alone and locate(reader, picture, example.plates[0].text or "") is None
+        candidates = reader.examine(picture, cropped=cropped)
         outcomes.append(Outcome(line, example, condition, quads, candidates))
     return outcomes
 

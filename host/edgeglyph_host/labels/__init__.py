@@ -2,42 +2,55 @@
 
 import atexit
 import json
+import os
+import re
 import shutil
 import tempfile
 import zipfile
 import zlib
 from pathlib import Path
+from typing import Literal
 
 from edgeglyph_host.errors import DataError
 from edgeglyph_host.labels.examples import Dataset, Example, blame, read_text
 from edgeglyph_host.labels.folder import Folder
 from edgeglyph_host.labels.jsonl import read_jsonl
-from edgeglyph_host.labels.table import read_table
+from edgeglyph_host.labels.table import NotLabelsError, read_table
 from edgeglyph_host.labels.voc import read_voc
 from edgeglyph_host.labels.yolo import read_yolo
 
+_TEST_SPLIT = re.compile("(?<![a-z])test(ing|set)?(?![a-z])", re.IGNORECASE)
 _FILE_READERS = {".jsonl": read_jsonl, ".csv": read_table, ".tsv": read_table}
 
 
-def load_dataset(path: Path) -> Dataset:
-    """`path` is a label file, or a folder or zip file that holds labels and pictures."""
+def load_dataset(path: Path, purpose: Literal["training", "scoring"] = "scoring") -> Dataset:
+    """`path` is a label file, or a folder or zip file that holds labels and pictures.
+
+    If it has a test split beside others, training leaves that split out and scoring uses it alone.
+    """
     if not path.exists():
         raise DataError(f"{path}: no such file or folder")
     suffix = path.suffix.lower()
     if path.is_dir() or suffix == ".zip":
         folder = Folder(path if path.is_dir() else unpack(path))
-        examples = _read_folder(folder, path)
-    elif suffix in _FILE_READERS:
+        by_file = _read_folder(folder)
+    elif suffix in (*_FILE_READERS, ".yaml", ".yml"):
         folder = Folder(path.parent)
-        examples = _FILE_READERS[suffix](path, folder)
-    elif suffix in (".yaml", ".yml"):
-        folder = Folder(path.parent)
-        examples = read_yolo(folder.with_suffix(".txt"), folder)
+        by_file = {"": _FILE_READERS[suffix](path, folder) if suffix in _FILE_READERS else read_yolo(folder)}
     else:
         raise DataError(f"{path}: give a folder, or a .zip, .jsonl, .csv or YOLO .yaml file")
-    if not examples:
+
+    splits: dict[bool, list[Example]] = {True: [], False: []}
+    for file, examples in by_file.items():
+        for example in examples:
+            place = f"{file} {os.path.relpath(example.path.parent, folder.root)}"
+            splits[bool(_TEST_SPLIT.search(place))].append(example)
+    wanted, others = splits[purpose == "scoring"], splits[purpose != "scoring"]
+    if not wanted and not others:
         raise DataError(f"{path}: found no labelled pictures (JSON lines, CSV, Pascal VOC or YOLO)")
-    return Dataset(path.resolve().name, examples, read_sources(folder.root))
+    roots = [folder.root, *(file.parent for file in folder.with_suffix(".json") if path.is_dir() or suffix == ".zip")]
+    sources = {name: source for root in dict.fromkeys(roots) for name, source in read_sources(root).items()}
+    return Dataset(path.resolve().name, wanted or others, sources, len(others) if wanted else 0)
 
 
 def unpack(archive: Path) -> Path:
@@ -63,11 +76,19 @@ def read_sources(root: Path) -> dict[str, dict[str, object]]:
         return {name: dict(source) for name, source in json.loads(read_text(file)).items()}
 
 
-def _read_folder(folder: Folder, shown_as: Path) -> list[Example]:
+def _read_folder(folder: Folder) -> dict[str, list[Example]]:
+    """Examples by the label file that they came from, where one file lists many."""
+    refusals = []
     for suffix, read in _FILE_READERS.items():
-        if files := folder.with_suffix(suffix):
-            names = [str(file.relative_to(folder.root)) for file in files]
-            if 0 < sum("test" in name.lower() for name in names) < len(names):
-                raise DataError(f"{shown_as}: holds test labels and others ({', '.join(names[:5])}); name one file")
-            return [example for file in files for example in read(file, folder)]
-    return read_voc(folder.with_suffix(".xml"), folder) or read_yolo(folder.with_suffix(".txt"), folder)
+        by_file = {}
+        for file in folder.with_suffix(suffix):
+            try:
+                by_file[str(file.relative_to(folder.root))] = read(file, folder)
+            except NotLabelsError as error:
+                refusals.append(error)
+        if by_file and not refusals:
+            return by_file
+    examples = read_voc(folder) or read_yolo(folder)
+    if refusals and not examples:
+        raise refusals[0]
+    return {"": examples}

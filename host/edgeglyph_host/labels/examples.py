@@ -1,6 +1,7 @@
 """Labelled pictures, whatever format their labels came in."""
 
 import math
+import re
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
@@ -18,6 +19,13 @@ from edgeglyph_host.errors import DataError
 
 Box = tuple[float, float, float, float]
 _ONE_IN = 20
+
+# What people call the field with a plate's text, from the most to the least telling, as `bare_name` gives it.
+TEXT_NAMES = (
+    "text", "platetext", "numberplatetext", "licenseplatetext", "licenceplatetext", "platenumber", "licenseplate",
+    "licenceplate", "numberplate", "plate", "registration", "ocr", "number",
+)  # fmt: skip
+BOX_LIKE_NAME = re.compile("box|polygon|points|corners|^[xy][34]$")
 
 
 @dataclass(frozen=True)
@@ -65,6 +73,19 @@ class Dataset:
     examples: list[Example]
     sources: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Origin and terms by source, from the sources.json beside the labels."""
+    left_out: int = 0
+    """How many pictures belong to another split."""
+
+    def describe(self) -> str:
+        plates = [plate for example in self.examples for plate in example.plates]
+        counts = {
+            "pictures": len(self.examples),
+            "plates with a box": sum(bool(plate.box) for plate in plates),
+            "with text": sum(bool(plate.text) for plate in plates),
+            "pictures without plates": sum(not example.plates for example in self.examples),
+        }
+        note = f"; left out {self.left_out} pictures, to keep training and test apart" if self.left_out else ""
+        return f"{self.name}: " + ", ".join(f"{count} {what}" for what, count in counts.items()) + note
 
 
 def held_out(key: str) -> bool:
@@ -72,21 +93,29 @@ def held_out(key: str) -> bool:
     return zlib.crc32(key.encode(errors="replace")) % _ONE_IN == 0
 
 
+def bare_name(name: str) -> str:
+    return re.sub("[^a-z0-9]", "", name.lower())
+
+
 def plate_text(label: str) -> str | None:
     """Capitals and digits only, so that "ab-123 cd" and "AB123CD" are one label."""
+    if re.search("[?*#]", label):
+        raise ValueError(f"{label[:40]!r} has unknown characters; complete the text or remove the label")
     text = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", label).upper()))
     if len(text) > MAX_PLATE_LENGTH:
         raise ValueError(f"{label[:40]!r} is longer than a plate's {MAX_PLATE_LENGTH} characters")
     return text or None
 
 
-def checked_box(values: Iterable[Any]) -> Box:
+def checked_box(values: Iterable[Any], *, in_shares: bool = False) -> Box:
     numbers = [float(value) for value in values]
     if len(numbers) != 4 or not all(map(math.isfinite, numbers)):
         raise ValueError(f"a box needs four numbers, not {numbers[:8]}")
     left, top, right, bottom = numbers
     if right <= max(left, 0) or bottom <= max(top, 0):
         raise ValueError(f"the box {numbers} is empty; the order is left, top, right, bottom")
+    if max(numbers) <= 1 and not in_shares:
+        raise ValueError(f"the box {numbers} must be in pixels, not in shares of the picture")
     return left, top, right, bottom
 
 

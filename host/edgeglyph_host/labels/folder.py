@@ -25,6 +25,8 @@ class Folder:
         self._scan()
         stem = written.stem if written.suffix.lower() in SUFFIXES else written.name
         candidates = self._pictures_by_stem[stem.lower()]
+        if written.parent.name and not written.root:
+            candidates = [path for path in candidates if path.parent.name.lower() == written.parent.name.lower()]
         same_name = [path for path in candidates if path.name.lower() == written.name.lower()]
         if found := _likeliest(same_name or candidates, label_file.parent / written.as_posix()):
             return found

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from edgeglyph.readers.quads import bounds
-from edgeglyph_host.labels.examples import Example, Plate, blame, checked_box, plate_text, read_text
+from edgeglyph_host.labels.examples import BOX_LIKE_NAME, Example, Plate, blame, checked_box, plate_text, read_text
 from edgeglyph_host.labels.folder import Folder
 
-_PLATE_KEYS = {"text", "plates"}
+_PLATE_KEYS = {"text", "box", "plates"}
 _OTHER_KEYS = {"file", "words", "model_labelled"}
 
 
@@ -24,7 +24,7 @@ def read_jsonl(file: Path, folder: Folder) -> list[Example]:
             # A misspelt key must not turn a plate's picture into an example of "no plate here".
             if not record.keys() & (_PLATE_KEYS | {"words"}) and record.keys() - _OTHER_KEYS:
                 raise ValueError('needs "text" for a crop or "plates" for a photo ("plates": [] if it shows none)')
-            plates = record.get("plates", [record] if "text" in record else [])
+            plates = record.get("plates", [record] if record.keys() & {"text", "box"} else [])
             words = [bounds(np.array(word["polygon"], float)) for word in record.get("words", [])]
             path = folder.picture_named(record["file"], file)
             examples.append(Example(path, tuple(map(_plate, plates)), tuple(words), bool(record.get("model_labelled"))))
@@ -41,5 +41,7 @@ def _plate(record: object) -> Plate:
     fields = _fields(record)
     if not fields.keys() & {"box", "text"}:
         raise ValueError('a plate needs "box" or "text"')
+    if "box" not in fields and (unread := list(filter(BOX_LIKE_NAME.search, fields))):
+        raise ValueError(f'cannot use "{unread[0]}"; give "box": [left, top, right, bottom]')
     box, text = fields.get("box"), fields.get("text")
     return Plate(None if box is None else checked_box(box), None if text is None else plate_text(str(text)))

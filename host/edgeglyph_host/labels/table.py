@@ -8,20 +8,32 @@ from pathlib import Path
 
 from edgeglyph.sources.pictures import SUFFIXES
 from edgeglyph_host.errors import DataError
-from edgeglyph_host.labels.classes import is_plate_class
-from edgeglyph_host.labels.examples import Box, Example, Plate, blame, checked_box, plate_text, read_text
+from edgeglyph_host.labels.classes import Thing, examples_from
+from edgeglyph_host.labels.examples import (
+    BOX_LIKE_NAME,
+    TEXT_NAMES,
+    Box,
+    Example,
+    Plate,
+    bare_name,
+    blame,
+    checked_box,
+    plate_text,
+    read_text,
+)
 from edgeglyph_host.labels.folder import Folder
 
-# For each column, its names from the most to the least telling, without spaces or punctuation.
+# For each column, its names from the most to the least telling.
 _COLUMN_NAMES = {
     "file": "file filename filepath imagepath imagename imagefile image images img path photo picture name",
-    "text": "text platetext plate platenumber licenseplate licenceplate numberplate registration label labels number",
-    "left": "xmin x0 left x1 x",
-    "top": "ymin y0 top y1 y",
+    "text": " ".join(TEXT_NAMES),
+    "class": "class classname label labelname labels",
+    "left": "xmin x0 left x1 bboxx x",
+    "top": "ymin y0 top y1 bboxy y",
     "right": "xmax right x2 x1",
     "bottom": "ymax bottom y2 y1",
-    "width": "w width",
-    "height": "h height",
+    "width": "w boxw boxwidth bboxw bboxwidth width",
+    "height": "h boxh boxheight bboxh bboxheight height",
 }
 _CORNERS = ("left", "top", "right", "bottom")
 _CORNER_AND_SIZE = ("left", "top", "width", "height")
@@ -30,24 +42,32 @@ _HEADER_WITHIN_ROWS = 20
 Rows = list[tuple[int, list[str]]]
 
 
+class NotLabelsError(DataError):
+    """A table is about something else."""
+
+
 def read_table(file: Path, folder: Folder) -> list[Example]:
     columns, rows = _parse(file)
-    plates: dict[Path, list[Plate]] = defaultdict(list)
+    things: dict[Path, list[Thing]] = defaultdict(list)
+    crops: dict[Path, str] = {}
     for number, row in rows:
         with blame(f"{file}, line {number}"):
             cells = {name: row[index] if index < len(row) else "" for name, index in columns.items()}
-            if re.fullmatch(r"\d[.,]\d+E\+\d+", cells.get("text", "")):
-                raise ValueError(f"a spreadsheet turned this plate into {cells['text']}; format the column as text")
-            text = cells.get("text", "")
-            plate = Plate(_box(cells), None if is_plate_class(text) else plate_text(text))
-            on_picture = plates[folder.picture_named(cells["file"], file)]
-            if any(other.box == plate.box and other != plate for other in on_picture):
-                raise ValueError(f"{cells['file']} has two texts for one plate; keep one, or give each its box")
-            if (plate.box or plate.text) and plate not in on_picture:
-                on_picture.append(plate)
-            elif not (plate.box or plate.text or "left" in columns):
+            path, box = folder.picture_named(cells["file"], file), _box(cells)
+            label = cells.get("text", "" if box else cells.get("class", ""))
+            if re.fullmatch(r"\d[.,]\d+E\+\d+", label):
+                raise ValueError(f"a spreadsheet turned this plate into {label}; format the column as text")
+            text = plate_text(label)
+            if text and not box:
+                if crops.setdefault(path, text) != text:
+                    raise ValueError(f"{cells['file']} has two texts for one plate; keep one, or give each its box")
+            elif "left" not in columns:
                 raise ValueError("the text is empty; fill it in or delete the row")
-    return [Example(path, tuple(found)) for path, found in plates.items()]
+            else:
+                things[path] += [Thing(cells.get("class") or "plate", box, text)] if box else []
+    with blame(file):
+        photos = examples_from({path: list(dict.fromkeys(found)) for path, found in things.items()})
+    return photos + [Example(path, (Plate(None, text),)) for path, text in crops.items()]
 
 
 def _parse(file: Path) -> tuple[dict[str, int], Rows]:
@@ -56,12 +76,15 @@ def _parse(file: Path) -> tuple[dict[str, int], Rows]:
     for rows in tables:
         for position, (_, row) in enumerate(rows[:_HEADER_WITHIN_ROWS]):
             columns = _columns(row)
-            if "file" in columns and columns.keys() & {"text", "left"}:
+            if "file" in columns and columns.keys() & {"text", "class", "left"}:
+                others = [name for index, name in enumerate(row) if index not in columns.values()]
+                if unread := [name for name in others if BOX_LIKE_NAME.search(bare_name(name))]:
+                    raise DataError(f"{file}: cannot use the column {unread[0]!r}; give xmin, ymin, xmax and ymax")
                 return columns, [entry for entry in rows[position + 1 :] if entry[1] != row]
     for rows in tables:
         if rows and all(len(row) == 2 and Path(row[0]).suffix.lower() in SUFFIXES for _, row in rows):
             return {"file": 0, "text": 1}, rows
-    raise DataError(f"{file}: found no header; name the columns file and text, and for photos xmin, ymin, xmax, ymax")
+    raise NotLabelsError(f"{file}: no header; name the columns file and text, and for photos xmin, ymin, xmax, ymax")
 
 
 def _rows(text: str, separator: str, file: Path) -> Rows:
@@ -74,7 +97,7 @@ def _rows(text: str, separator: str, file: Path) -> Rows:
 
 
 def _columns(header: list[str]) -> dict[str, int]:
-    names = [re.sub(r"[^a-z0-9]", "", cell.lower()) for cell in header]
+    names = list(map(bare_name, header))
     columns: dict[str, int] = {}
     for column, spellings in _COLUMN_NAMES.items():
         indices = [names.index(name) for name in spellings.split() if name in names]
@@ -88,7 +111,4 @@ def _box(cells: dict[str, str]) -> Box | None:
     if not cells.get("left") and not cells.get("top"):
         return None
     left, top, third, fourth = (float(cells[name].replace(",", ".")) for name in names)
-    box = checked_box((left, top, third, fourth) if names is _CORNERS else (left, top, left + third, top + fourth))
-    if max(box) <= 1:
-        raise ValueError(f"the box {box} must be in pixels, not in shares of the picture")
-    return box
+    return checked_box((left, top, third, fourth) if names is _CORNERS else (left, top, left + third, top + fourth))

@@ -1,7 +1,7 @@
 """Flat plates in the main national styles."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,15 +29,20 @@ class FlatPlate:
 
 class PlateDrawer:
     def __init__(
-        self, fonts: FontLibrary, photos: Sequence[Pixels] = (), extra_characters: str = "", *, in_colour: bool = False
+        self,
+        fonts: FontLibrary,
+        photos: Sequence[Pixels] = (),
+        extra_shares: Mapping[str, float] | None = None,
+        *,
+        in_colour: bool = False,
     ) -> None:
         """`photos` (grey) lend their texture to printed backgrounds."""
-        if missing := [character for character in extra_characters if not fonts.having(character)]:
+        if missing := [character for character in extra_shares or () if not fonts.having(character)]:
             raise DataError(f"no font has {' '.join(missing)}; install one (fonts-dejavu-core) or pass --fonts")
         self.letterer = Letterer(fonts)
         self._fonts = fonts
         self._photos = photos
-        self._texts = Registrations(extra_characters)
+        self._texts = Registrations(extra_shares or {})
         self._in_colour = in_colour
 
     def draw(self, rng: random.Random) -> FlatPlate:

@@ -3,6 +3,7 @@
 import itertools
 import random
 import string
+from collections.abc import Mapping
 
 from edgeglyph.readers.plates.regions import load_regions, region_layouts
 
@@ -35,9 +36,10 @@ def caption_text(rng: random.Random) -> str:
 class Registrations:
     """Texts in the built-in formats, with spaces between their groups."""
 
-    def __init__(self, extra_characters: str = "") -> None:
+    def __init__(self, extra_shares: Mapping[str, float]) -> None:
+        """`extra_shares`: characters beyond A-Z and 0-9, each with the share of texts that should have it."""
         regions = load_regions()
-        self._extra_characters = extra_characters
+        self._extra_shares = extra_shares
         self._layouts = {}
         for code in regions:
             layouts = list(itertools.chain(*region_layouts([code], regions).values()))
@@ -56,9 +58,10 @@ class Registrations:
                 doubles = characters and characters[-1] in allowed and rng.random() < 0.06
                 characters.append(characters[-1] if doubles else rng.choice(allowed))
             text = "".join(characters)
-        if self._extra_characters and rng.random() < 0.4:
+        if self._extra_shares and rng.random() < min(0.4, sum(self._extra_shares.values())):
             position = rng.choice([index for index, character in enumerate(text) if character != " "])
-            text = text[:position] + rng.choice(self._extra_characters) + text[position + 1 :]
+            (extra,) = rng.choices(list(self._extra_shares), list(self._extra_shares.values()))
+            text = text[:position] + extra + text[position + 1 :]
         return " ".join(text.split())
 
     @staticmethod

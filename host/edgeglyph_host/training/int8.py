@@ -16,7 +16,7 @@ from ai_edge_quantizer import quantizer, recipe
 from torch import nn
 
 from edgeglyph.arrays import Pixels
-from edgeglyph.engines.litert import native_messages_hidden
+from edgeglyph.native import native_messages_hidden
 from edgeglyph_host.training.task import network_input
 
 

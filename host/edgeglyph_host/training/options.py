@@ -3,6 +3,7 @@
 import itertools
 import json
 import shlex
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -22,9 +23,9 @@ class Options:
     """None and empty mean "the default"."""
 
     task: str
-    data: tuple[str, ...] = ()
-    fonts: tuple[str, ...] = ()
-    model: tuple[str, ...] = ()
+    data: Sequence[str] = ()
+    fonts: Sequence[str] = ()
+    model: Sequence[str] = ()
     start: str | None = None
     steps: int | None = None
     batch_size: int | None = None
@@ -32,23 +33,19 @@ class Options:
     seed: int | None = None
 
     def save(self, folder: Path) -> None:
-        """Paths are stored in full, so that the run can be resumed from any folder."""
-        full = replace(
-            self,
-            data=tuple(str(Path(path).resolve()) for path in self.data),
-            fonts=tuple(str(Path(path).resolve()) for path in self.fonts),
-            model=tuple(map(_full_model_path, self.model)),
-            start=self.start and _full_model_path(self.start),
-        )
-        (folder / _OPTIONS_FILE).write_text(json.dumps(asdict(full), indent=1))
+        (folder / _OPTIONS_FILE).write_text(json.dumps(asdict(self._with_full_paths()), indent=1))
 
     def over_saved(self, folder: Path) -> Self:
-        """The options that `folder`'s run began with, changed by those given now."""
+        """The options that `folder`'s run began with, with the schedule changed as given now."""
         with blame(folder / _OPTIONS_FILE):
             saved = type(self)(**json.loads(read_text(folder / _OPTIONS_FILE)))
         if saved.task != self.task:
             raise TrainingError(f"{folder} is a run of {saved.task}, not of {self.task}")
-        return replace(saved, **self._given())
+        given = self._with_full_paths()._given()
+        # The card names one set of sources for the run, and the alphabet follows from them.
+        if any(name in given and given[name] != getattr(saved, name) for name in ("data", "fonts", "model", "start")):
+            raise TrainingError("a resumed run keeps its data, fonts and weights; start another with --from instead")
+        return replace(saved, **given)
 
     def command(self) -> str:
         """For the card. It names files without their folders, which are nobody else's business."""
@@ -59,6 +56,16 @@ class Options:
                 words += [flag, Path(item).resolve().name if isinstance(item, str) else str(item)]
         return shlex.join(words)
 
+    def _with_full_paths(self) -> Self:
+        """So that the run can be resumed from any folder."""
+        return replace(
+            self,
+            data=[str(Path(path).resolve()) for path in self.data],
+            fonts=[str(Path(path).resolve()) for path in self.fonts],
+            model=list(map(_full_model_path, self.model)),
+            start=self.start and _full_model_path(self.start),
+        )
+
     def _given(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if name != "task" and value not in (None, (), [])}
 
@@ -67,7 +74,7 @@ def run_folder(task: str, chosen: Path | None, *, resume: bool) -> Path:
     """Where a run goes. An earlier run's results are never overwritten, except by resuming it."""
 
     def taken(folder: Path) -> bool:
-        return (folder / CHECKPOINT_FILE).exists() or (folder / CARD_FILE).exists()
+        return (folder / _OPTIONS_FILE).exists() or (folder / CARD_FILE).exists()
 
     numbered = (_RUNS / (task if number == 1 else f"{task}-{number}") for number in itertools.count(1))
     if resume:

@@ -1,6 +1,7 @@
 """`host train`: from options to a folder with weights, a card and a calibration sample."""
 
 import os
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,8 @@ _CREDIT_KEYS = ("dataset", "repository", "commit", "made_by", "licence")
 
 def run(options: Options, folder: Path, device_name: str | None, threads: int | None) -> dict[str, float]:
     """Train, or go on training, in `folder`. Returns the validation scores."""
+    if options.model and options.task != "plate_judge":
+        raise TrainingError("--model is for plate_judge; give starting weights with --from")
     device = _device(device_name)
     cores = os.cpu_count() or 1
     # Making a batch costs about a third of learning from it on a CPU, and far more than that on a GPU.
@@ -33,10 +36,12 @@ def run(options: Options, folder: Path, device_name: str | None, threads: int | 
 
     materials = Materials(
         start=load_start(options.start, options.task) if options.start else None,
-        datasets=[load_dataset(Path(path)) for path in options.data],
+        datasets=[load_dataset(Path(path), "training") for path in options.data],
         fonts=FontLibrary([Path(path) for path in options.fonts]),
         models=options.model,
     )
+    for dataset in materials.datasets:
+        print(dataset.describe(), file=sys.stderr)
     task = task_class(options.task)(materials)
     default = task.fine_tuning if materials.start else task.from_scratch
     schedule = Schedule(

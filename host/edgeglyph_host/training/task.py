@@ -68,7 +68,7 @@ class Task(ABC):
 
     @abstractmethod
     def validate(self) -> dict[str, float]:
-        """Scores on examples that training never uses."""
+        """Scores on examples that this run did not train on."""
 
     @abstractmethod
     def card_fields(self) -> dict[str, Any]:

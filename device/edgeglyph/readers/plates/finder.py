@@ -23,7 +23,7 @@ SMALLEST_PLATE_PX = 48
 
 _LEAST_SCORE = 0.2
 _SMALLEST_SEEN_PX = 12.5
-_LARGEST_SEEN_PX = 150
+_LARGEST_SEEN_PX = 140
 _CROP_ASPECT = 1.9
 _TILE_OVERLAP_PX = (64, 40)
 # A plate too small for one scale still fits inside the tiles' overlap at the next.
@@ -50,13 +50,12 @@ class Finder:
         frame = picture
         for scale in self._scales(width, height):
             frame = scaled(frame, scale * width / frame.shape[1])
-            sightings += self._search(frame, width, height)
-        # The network boxes a close-up badly, or misses it, until it stands further back.
-        widest_px = max((extent(sighting.box)[0] for sighting in sightings), default=0) * frame.shape[1] / width
-        if widest_px > _LARGEST_SEEN_PX or (not sightings and width > _CROP_ASPECT * height):
-            from_afar = self._search(scaled(frame, 0.4), width, height)
-            small = [seen for seen in sightings if extent(seen.box)[0] * frame.shape[1] / width <= _LARGEST_SEEN_PX]
-            sightings = from_afar + small if from_afar else sightings
+            seen = self._search(frame, width, height)
+            # The network boxes a large plate badly, or misses it, until it stands further back.
+            small = [sighting for sighting in seen if extent(sighting.box)[0] * scale <= _LARGEST_SEEN_PX]
+            sightings += small
+        if len(small) < len(seen) or (not sightings and width > _CROP_ASPECT * height):
+            sightings += self._search(scaled(frame, 0.4), width, height) or seen
         sightings.sort(key=lambda sighting: -sighting.score)
         return [sightings[index] for index in without_overlaps([sighting.box for sighting in sightings], 0.45)]
 
@@ -124,9 +123,8 @@ def scaled(picture: Pixels, scale: float) -> Pixels:
 
 def brighten(frame: Pixels) -> Pixels:
     """Lift a dim frame, which would otherwise use only a few of the network's input levels."""
-    counts = np.bincount(frame[::4, ::4, 1].ravel()).cumsum()
-    bright_level = int(np.searchsorted(counts, 0.99 * counts[-1]))
-    return frame if bright_level >= _DIM_LEVEL else cv2.convertScaleAbs(frame, alpha=200 / max(bright_level, 12))
+    brightest = int(scaled(frame, 0.25).max())  # Of small spots, so that noise does not count but a lit plate does.
+    return frame if brightest >= _DIM_LEVEL else cv2.convertScaleAbs(frame, alpha=230 / max(brightest, 14))
 
 
 def _tile_count(side: float, tile: int, overlap: int) -> int:

@@ -37,7 +37,7 @@ class PlateReader:
 
     def __init__(
         self,
-        region: str | None = None,
+        region: str | Iterable[str] | None = None,
         *,
         region_file: str | os.PathLike[str] | None = None,
         models: ModelSource | Iterable[ModelSource] = (),
@@ -49,7 +49,7 @@ class PlateReader:
         self._judge = Judge(cards["plate_judge"])
         self._pipeline = Pipeline(
             cards,
-            region=region,
+            region=region if region is None or isinstance(region, str) else ",".join(region),
             region_file=None if region_file is None else Path(region_file),
             smallest_plate_px=smallest_plate_px,
             engine=engine,

@@ -37,7 +37,13 @@ class Fit(NamedTuple):
 
 def load_regions(extra_file: Path | None = None) -> dict[str, Region]:
     """The built-in regions by code. Those of `extra_file` add to them or replace them."""
-    return _parse(_BUILT_IN) | (_parse(extra_file) if extra_file else {})
+    extra = _parse(extra_file) if extra_file else {}
+    regions = _parse(_BUILT_IN) | extra
+    try:
+        region_layouts(extra, regions)
+    except RegionError as error:
+        raise RegionError(f"{extra_file}: {error}") from error
+    return regions
 
 
 def region_layouts(codes: Iterable[str], regions: Mapping[str, Region]) -> dict[str, list[Layout]]:

@@ -52,7 +52,7 @@ Trial = list[tuple[MeasuredRead | None, int]]
 
 def _real_trials(rng: random.Random, pipeline: Pipeline, example: Example, drawer: PlateDrawer) -> Iterator[Trial]:
     if example.cropped:
-        # Only crops that the reader did not learn from say how far it can be trusted.
+        # Only crops that were kept out of the reader's fine-tuning say how far it can be trusted.
         if (text := example.plates[0].text) and held_out(text):
             picture = example.picture()
             for variant in (picture, _spoil(rng, picture, [example.plates[0].quad(picture)])[0]):

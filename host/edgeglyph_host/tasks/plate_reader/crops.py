@@ -10,9 +10,11 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
+from edgeglyph import PlateReader
 from edgeglyph.arrays import Pixels, Quad
 from edgeglyph.readers.quads import bounds, box_quad, extent, grow
 from edgeglyph_host.labels.examples import Dataset, held_out
+from edgeglyph_host.labels.locate import locate
 from edgeglyph_host.synthetic.sheet import resize
 from edgeglyph_host.tasks.plate_reader.views import Crop
 
@@ -34,17 +36,19 @@ class RealCrops:
 def collect_crops(datasets: Sequence[Dataset]) -> RealCrops:
     found = RealCrops()
     groups = []
+    reader = PlateReader()
     examples = [example for dataset in datasets for example in dataset.examples]
     for example in tqdm(examples, "loading", unit="picture", disable=None, leave=False):
         if example.plates and not any(plate.text for plate in example.plates):
             continue
-        grey = cv2.cvtColor(example.picture(), cv2.COLOR_RGB2GRAY)
+        picture = example.picture()
+        grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
         for plate in example.plates:
             if not plate.text:
                 continue
-            quad = plate.quad(grey)
+            quad = plate.quad(grey) if plate.box else locate(reader, picture, plate.text)
             # A ready-made crop usually has a margin around its plate.
-            crop = _cut(grey, quad if plate.box else grow(quad, -0.035, -0.06), plate.text)
+            crop = _cut(grey, grow(plate.quad(grey), -0.035, -0.06) if quad is None else quad, plate.text)
             if held_out(plate.text) and len(examples) >= 200:
                 found.validation.append(crop)
             else:

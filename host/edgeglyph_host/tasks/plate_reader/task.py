@@ -2,6 +2,8 @@
 
 import itertools
 import random
+import sys
+import unicodedata
 from dataclasses import replace
 from typing import Any
 
@@ -47,7 +49,11 @@ class PlateReaderTask(Task):
         self.network = network = PlateReaderNetwork(len(self._alphabet))
         if start:
             network.adopt(start, known, self._alphabet)
-        self._drawer = PlateDrawer(materials.fonts, self._real.photos, self._alphabet[len(BASIC_ALPHABET) :])
+        counts = {extra: sum(extra in text for text in texts) for extra in self._alphabet[len(BASIC_ALPHABET) :]}
+        for new in self._alphabet[len(known) :]:
+            print(f"adding {new} ({unicodedata.name(new, '?')}) to the alphabet: {counts[new]} labels", file=sys.stderr)
+        shares = {extra: 0.02 + count / max(1, len(texts)) for extra, count in counts.items()}
+        self._drawer = PlateDrawer(materials.fonts, self._real.photos, shares)
         self._cumulative_weights = list(itertools.accumulate(self._real.weights))
         if network.has_learnt_framing():
             self._real.training = self._with_text_views(self._real.training)
