@@ -35,6 +35,7 @@ def _add_train(parser: argparse.ArgumentParser) -> None:
     add("--steps", type=positive(int, or_zero=True))
     add("--batch-size", type=positive(int))
     add("--learning-rate", type=positive(float))
+    add("--blend", type=positive(float), metavar="SHARE", help="mix this share of the --from weights into the result")
     add("--seed", type=positive(int, or_zero=True))
     add("--device", choices=("cpu", "cuda"), help="default: the GPU if there is one")
     add("--threads", type=positive(int), metavar="N")

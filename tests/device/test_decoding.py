@@ -35,15 +35,16 @@ def decode(region, *views):
     return decoder.candidates(vote)[0].text, vote.character_chances
 
 
-@given(st.integers(0, 2**32 - 1), st.integers(1, 5))
+@given(st.integers(0, 2**32 - 1), st.integers(1, 6))
 def test_an_unpruned_search_equals_the_sum_over_all_alignments(seed, steps):
     chances = softmax(np.random.default_rng(seed).normal(0, 2, (steps, 3)))
+    chances[np.random.default_rng(seed).random(steps) < 0.3] = 1, 0, 0
     expected = Counter()
     for path in itertools.product(range(3), repeat=steps):
         text = "".join(" AB"[index] for index, _ in itertools.groupby(path) if index)
         expected[text] += chances[range(steps), path].prod()
-    found = {path.text: path.chance for path in beam_search(chances, "AB", width=1000, floor=0)}
-    assert found == pytest.approx(dict(expected))
+    found = beam_search(chances, "AB", width=1000, floor=0)
+    assert found == pytest.approx(dict(+expected))
 
 
 @given(st.integers(0, 2**32 - 1), st.floats(0.1, 12))

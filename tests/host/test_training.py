@@ -131,6 +131,16 @@ def test_an_interrupted_run_resumes_to_the_same_weights(monkeypatch):
     assert host(f"{command} --out runs/plate_reader") == 2
 
 
+def test_blending_goes_part_of_the_way():
+    command = "train plate_reader --from plate_reader --steps 3 --batch-size 4 --learning-rate 0.01"
+    assert host(f"{command} --out whole") == host(f"{command} --blend 0.25 --out part") == 0
+    start, whole, part = (
+        load_file(Path(folder, "weights.safetensors"))["characters.weight"].float()
+        for folder in (load_cards("plate_reader")[0].folder, "whole", "part")
+    )
+    assert (part - start).norm() / (whole - start).norm() == pytest.approx(0.75, abs=0.02)
+
+
 def test_training_from_scratch_lowers_the_loss(monkeypatch):
     seen, losses = [], PlateReaderTask.losses
     monkeypatch.setattr(PlateReaderTask, "losses", lambda *call: seen.append(losses(*call)) or seen[-1])

@@ -26,11 +26,13 @@ class Network(ABC):
         levels = np.linspace(-1, 1, 256) / input_spec.scale + input_spec.zero_point
         # With the usual scale every level lands on a half, where round() would merge neighbours.
         self._counts_by_level = np.floor(levels + 0.501).clip(-128, 127).astype(np.int8)
+        self._is_shift = np.array_equal(self._counts_by_level, np.arange(-128, 128))
 
     def run(self, pixels: Pixels) -> Floats:
         """The output for a picture of the input's size, whose 0..255 the network sees as -1..1."""
-        counts = self.invoke(cv2.LUT(pixels, self._counts_by_level).reshape(self.input.shape).view(np.int8))
-        return (counts.astype(np.float32) - self.output.zero_point) * self.output.scale
+        counts = pixels ^ 128 if self._is_shift else cv2.LUT(pixels, self._counts_by_level)
+        output = self.invoke(counts.view(np.int8).reshape(self.input.shape))
+        return (output.astype(np.float32) - self.output.zero_point) * self.output.scale
 
     @abstractmethod
     def invoke(self, counts: NDArray[np.int8]) -> NDArray[np.int8]: ...

@@ -1,17 +1,11 @@
 """Decoding a CTC network's steps into its likeliest texts."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from edgeglyph.arrays import Floats
 
-
-class Path(NamedTuple):
-    chance: float
-    text: str
-    steps: tuple[int, ...]
-    """Where each character was most strongly seen to begin."""
+Step = tuple[float, list[tuple[float, str]]]
+"""The blank's chance, and the characters worth trying with theirs."""
 
 
 def softmax(logits: Floats) -> Floats:
@@ -20,24 +14,50 @@ def softmax(logits: Floats) -> Floats:
     return chances
 
 
-def beam_search(chances: Floats, alphabet: str, width: int = 6, floor: float = 1e-3) -> list[Path]:
-    """The likeliest texts, best first, for (steps, blank + alphabet) chances.
+def beam_search(chances: Floats, alphabet: str, width: int = 6, floor: float = 1e-3) -> dict[str, float]:
+    """The likeliest texts and their chances, best first, for (steps, blank + alphabet) chances.
 
     A text is dropped once it is less than `floor` times as likely as the best so far.
     """
-    options_by_step: dict[int, list[tuple[float, str]]] = {}
-    steps, classes = (chances[:, 1:] > floor).nonzero()
-    for step, index, chance in zip(steps.tolist(), classes.tolist(), chances[steps, classes + 1].tolist(), strict=True):
-        options_by_step.setdefault(step, []).append((chance, alphabet[index]))
-    blanks = chances[:, 0].tolist()
+    beams = [(1.0, "")]
+    for stretch in _stretches(chances, alphabet, floor):
+        endings = _search_stretch(stretch, width, floor)
+        if len(endings) == 1:
+            ((chance, ending),) = endings
+            beams = [(total * chance, text + ending) for total, text in beams]
+            continue
+        least = floor * beams[0][0] * endings[0][0]
+        totals: dict[str, float] = {}
+        for total, text in beams:
+            for chance, ending in endings:
+                if total * chance <= least:
+                    break
+                totals[text + ending] = totals.get(text + ending, 0.0) + total * chance
+        beams = sorted(zip(totals.values(), totals, strict=True), reverse=True)[:width]
+    return {text: total for total, text in beams}
 
+
+def _stretches(chances: Floats, alphabet: str, floor: float) -> list[list[Step]]:
+    """Runs of steps between sure blanks. Each can be searched alone, which is far quicker."""
+    stretches: list[list[Step]] = []
+    blanks = chances[:, 0].tolist()
+    steps, classes = (chances[:, 1:] > floor).nonzero()
+    previous = -2
+    for step, index, chance in zip(steps.tolist(), classes.tolist(), chances[steps, classes + 1].tolist(), strict=True):
+        if step > previous + 1:
+            stretches.append([])
+        if step > previous:
+            stretches[-1].append((blanks[step], []))
+        stretches[-1][-1][1].append((chance, alphabet[index]))
+        previous = step
+    return stretches
+
+
+def _search_stretch(steps: list[Step], width: int, floor: float) -> list[tuple[float, str]]:
     # Each beam: its chance, the part of that which ends in a blank, and its text.
     beams = [(1.0, 1.0, "")]
-    starts: dict[str, tuple[float, tuple[int, ...]]] = {"": (1.0, ())}
-    previous = -1
-    for step, options in options_by_step.items():
+    for blank, options in steps:
         options.sort(reverse=True)
-        blank, adjoins, previous = blanks[step], step == previous + 1, step
         least = floor * beams[0][0] * max(blank, options[0][0])
         ending_blank = {text: total * blank for total, _, text in beams}
         totals = ending_blank.copy()
@@ -46,14 +66,11 @@ def beam_search(chances: Floats, alphabet: str, width: int = 6, floor: float = 1
                 gain = total * chance
                 if gain <= least:
                     break
-                if adjoins and text[-1:] == character:
+                if text[-1:] == character:
                     totals[text] += gain - after_blank * chance
                     gain = after_blank * chance
-                longer = text + character
-                totals[longer] = totals.get(longer, 0.0) + gain
-                if longer not in starts or gain > starts[longer][0]:
-                    starts[longer] = gain, (*starts[text][1], step)
+                totals[text + character] = totals.get(text + character, 0.0) + gain
         beams = [(total, ending_blank.get(text, 0.0), text) for text, total in totals.items() if total > least]
         beams.sort(reverse=True)
         del beams[width:]
-    return [Path(total, text, starts[text][1]) for total, _, text in beams]
+    return [(total, text) for total, _, text in beams]

@@ -11,6 +11,7 @@ from edgeglyph.arrays import Floats, Pixels, Quad
 from edgeglyph.readers.quads import bounds, box_quad
 
 _CONTEXT_SHARE = 0.35
+_DARK_LEVEL = 60
 # Detail kept beyond the reader's own size: enough to zoom in on a part, too little to alias.
 _SPARE_DETAIL = (1.25, 1.7)
 
@@ -31,12 +32,9 @@ class Patch:
         x0, x1 = _span(left, right, picture.shape[1])
         y0, y1 = _span(top, bottom, picture.shape[0])
         part = picture[y0:y1, x0:x1]
-        grey = cv2.cvtColor(part, cv2.COLOR_RGB2GRAY) if part.ndim == 3 else part
+        grey = _grey(part)
         width = max(1, round((x1 - x0) * min(1, _SPARE_DETAIL[0] * view_size[0] / max(1, right - left))))
         height = max(1, round((y1 - y0) * min(1, _SPARE_DETAIL[1] * view_size[1] / max(1, bottom - top))))
-        # Floats keep the precision that averaging wins in a dark picture; a huge part has plenty without.
-        if grey.size < 1_000_000:
-            grey = grey.astype(np.float32)
         small = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA).astype(np.float32, copy=False)
         return cls(small, (x0, y0), (width / (x1 - x0), height / (y1 - y0)), view_size)
 
@@ -50,6 +48,15 @@ class Patch:
         darkest, brightest, _, _ = cv2.minMaxLoc(view)
         gain = 255 / max(brightest - darkest, 1)
         return cv2.convertScaleAbs(view, alpha=gain, beta=-darkest * gain)
+
+
+def _grey(part: Pixels) -> Pixels:
+    grey = cv2.cvtColor(part, cv2.COLOR_RGB2GRAY) if part.ndim == 3 else part
+    if grey.max() >= _DARK_LEVEL:
+        return grey
+    # In the dark, noise is the limit: weigh the channels equally, smooth a little, and keep the fractions.
+    levels = part.astype(np.float32)
+    return cv2.GaussianBlur(cv2.transform(levels, np.full((1, 3), 1 / 3)) if part.ndim == 3 else levels, (0, 0), 0.7)
 
 
 def _span(start: float, end: float, limit: int) -> tuple[int, int]:

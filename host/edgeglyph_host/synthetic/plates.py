@@ -47,7 +47,7 @@ class PlateDrawer:
 
     def draw(self, rng: random.Random) -> FlatPlate:
         styles = (self.european, self.american, self.indian, self.banded, self.two_rows)
-        return rng.choices(styles, (22, 30, 24, 9, 15))[0](rng)
+        return rng.choices(styles, (20, 32, 19, 9, 20))[0](rng)
 
     def european(self, rng: random.Random, text: str | None = None) -> FlatPlate:
         text = text or self._texts.choose(rng, "europe" if rng.random() < 0.8 else None, free_share=0.15)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from edgeglyph.arrays import Pixels, Quad
-from edgeglyph.readers.quads import UNIT_SQUARE, box_quad, transform
+from edgeglyph.readers.quads import UNIT_SQUARE, box_quad, extent, transform
 from edgeglyph_host.synthetic import camera
 from edgeglyph_host.synthetic.lettering import Letterer
 from edgeglyph_host.synthetic.plates import FlatPlate
@@ -23,19 +23,16 @@ class Scene:
 
 def draw_scene(rng: random.Random, plate: FlatPlate, size: tuple[int, int], plate_px: float, tilt: float = 1) -> Scene:
     """An RGB picture of a car from behind, whose plate (drawn in colour) is about `plate_px` wide."""
-    width, height = size
-    aspect = plate.pixels.shape[1] / plate.pixels.shape[0]
-    outline = camera.seen_at_an_angle(rng, aspect, tilt) * plate_px
-    room = np.maximum(0, np.subtract(size, np.ptp(outline, axis=0)))
-    outline += np.divide(size, 2) + room * (rng.triangular(-0.48, 0.48), rng.triangular(-0.45, 0.48, 0.25))
-
-    sheet = Sheet(width, height, tint(rng, 120, 230, 20), in_colour=True)
+    outline = _place(rng, plate, size, plate_px, tilt)
+    sheet = Sheet(*size, tint(rng, 120, 230, 20), in_colour=True)
     sheet.box(0, rng.uniform(0.15, 0.5), 1, 1, tint(rng, 50, 150, 8))
-    _car(rng, sheet, outline, aspect)
-    pixels = cv2.GaussianBlur(sheet.pixels, (3, 3), 0).astype(np.uint8)
-    shrink = min(1, plate_px / plate.pixels.shape[1])
-    camera.paste(pixels, resize(plate.pixels, plate.pixels.shape[1] * shrink, len(plate.pixels) * shrink), outline)
-    return Scene(pixels, plate.text, outline)
+    _car(rng, sheet, outline, plate.pixels.shape[1] / plate.pixels.shape[0])
+    return _with_plate(cv2.GaussianBlur(sheet.pixels, (3, 3), 0).astype(np.uint8), plate, outline)
+
+
+def paste_plate(rng: random.Random, plate: FlatPlate, photo: Pixels, plate_px: float) -> Scene:
+    """A plate somewhere on a copy of any RGB photo."""
+    return _with_plate(photo.copy(), plate, _place(rng, plate, (photo.shape[1], photo.shape[0]), plate_px, 1))
 
 
 def with_caption(rng: random.Random, letterer: Letterer, pixels: Pixels) -> Pixels:
@@ -50,6 +47,20 @@ def with_caption(rng: random.Random, letterer: Letterer, pixels: Pixels) -> Pixe
         sheet.box(left - 0.01, top - 0.01, left + across + 0.01, top + down + 0.01, grey(rng.choice((0, 40))))
     letterer.caption(rng, sheet, (left, top, left + across, top + down))
     return sheet.pixels.astype(np.uint8)
+
+
+def _place(rng: random.Random, plate: FlatPlate, size: tuple[int, int], plate_px: float, tilt: float) -> Quad:
+    outline = camera.seen_at_an_angle(rng, plate.pixels.shape[1] / plate.pixels.shape[0], tilt) * plate_px
+    room = np.maximum(0, np.subtract(size, np.ptp(outline, axis=0)))
+    outline += np.divide(size, 2) + room * (rng.triangular(-0.48, 0.48), rng.triangular(-0.45, 0.48, 0.25))
+    return outline
+
+
+def _with_plate(pixels: Pixels, plate: FlatPlate, outline: Quad) -> Scene:
+    height, width = plate.pixels.shape[:2]
+    shrink = min(1, extent(outline)[0] / width)
+    camera.paste(pixels, resize(plate.pixels, width * shrink, height * shrink), outline)
+    return Scene(pixels, plate.text, outline)
 
 
 def _car(rng: random.Random, sheet: Sheet, outline: Quad, aspect: float) -> None:

@@ -30,6 +30,7 @@ class Options:
     steps: int | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
+    blend: float | None = None
     seed: int | None = None
 
     def save(self, folder: Path) -> None:

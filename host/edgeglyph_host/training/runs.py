@@ -1,5 +1,6 @@
 """`host train`: from options to a folder with weights, a card and a calibration sample."""
 
+import copy
 import os
 import sys
 from dataclasses import replace
@@ -27,6 +28,8 @@ def run(options: Options, folder: Path, device_name: str | None, threads: int | 
     """Train, or go on training, in `folder`. Returns the validation scores."""
     if options.model and options.task != "plate_judge":
         raise TrainingError("--model is for plate_judge; give starting weights with --from")
+    if options.blend and not (options.start and options.blend < 1):
+        raise TrainingError("--blend needs --from, and a share below 1")
     device = _device(device_name)
     cores = os.cpu_count() or 1
     # Making a batch costs about a third of learning from it on a CPU, and far more than that on a GPU.
@@ -52,7 +55,11 @@ def run(options: Options, folder: Path, device_name: str | None, threads: int | 
     options = replace(options, **vars(schedule))
     folder.mkdir(parents=True, exist_ok=True)
     options.save(folder)
+    before = copy.deepcopy(task.network.state_dict())
     train(task, schedule, folder / CHECKPOINT_FILE, seed=options.seed or 0, device=device, workers=workers)
+    for name, value in task.network.state_dict().items():
+        if options.blend and value.is_floating_point():
+            value.lerp_(before[name], options.blend)
 
     weights = {
         name: (value.half() if value.is_floating_point() and task.half_precision else value).contiguous()

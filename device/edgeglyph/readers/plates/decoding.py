@@ -19,15 +19,13 @@ _MOST_CANDIDATES = 10
 _UNSEEN_CHANCE = 1e-5
 # The network already leans towards common formats, so their odds count only in part.
 _FORMAT_POWER = 0.5
-_NO_FORMAT_ODDS = 0.15
+_NO_FORMAT_ODDS = 0.1
 
 
 class View(NamedTuple):
     """What one look at a plate makes of it. Texts have their twins merged."""
 
     chances: dict[str, float]
-    steps: dict[str, tuple[int, ...]]
-    """For each text, the step of each character."""
     step_chances: Floats
     """(steps, classes), with the twins still apart."""
 
@@ -81,8 +79,7 @@ class Decoder:
         for digit, letter in self._twin_classes.values():
             merged[:, digit] += merged[:, letter]
             merged[:, letter] = 0
-        paths = beam_search(merged, self._alphabet)
-        return View({path.text: path.chance for path in paths}, {path.text: path.steps for path in paths}, step_chances)
+        return View(beam_search(merged, self._alphabet), step_chances)
 
     def vote(self, views: Sequence[View], weights: Sequence[float]) -> Vote:
         pooled = _pool(views, weights)
@@ -92,11 +89,13 @@ class Decoder:
             for text, chance in pooled.items()
         }
         ranked = sorted(scores, key=lambda text: (pooled[text] >= least, scores[text]), reverse=True)
-        # What the search left out is doubt too.
-        covered = max(sum(view.chances.values()) for view in views)
-        scale = min(1.0, covered) / sum(scores.values())
-        chances = {text: scores[text] * scale for text in ranked}
-        return Vote(views, chances, _character_chances(chances))
+        total = sum(scores.values())
+        characters = _character_chances({text: scores[text] / total for text in ranked})
+        # What the search left out is doubt too, and mostly about the character that is weakest already.
+        covered = min(1.0, max(sum(view.chances.values()) for view in views))
+        if characters:
+            characters[characters.index(min(characters))] *= covered
+        return Vote(views, {text: scores[text] * covered / total for text in ranked}, tuple(characters))
 
     def candidates(self, vote: Vote) -> list[Candidate]:
         """The winner and its rivals, with their twins spelt."""
@@ -106,11 +105,7 @@ class Decoder:
 
     def _spell(self, text: str, chance: float, views: Sequence[View]) -> Candidate:
         """Choose between the twins, by their looks and by the formats that the text could fit."""
-        twins = {
-            position: self._letter_share(text, position, views)
-            for position, digit in enumerate(text)
-            if digit in self._twin_classes
-        }
+        twins = self._letter_shares(text, views)
         fits = self._fits(text)
         unconstrained = Fit(("01OI",) * len(text), _NO_FORMAT_ODDS, "")
         spellings = []
@@ -124,13 +119,25 @@ class Decoder:
         _, spelt, region = max(spellings)
         return Candidate(spelt, chance, region)
 
-    def _letter_share(self, text: str, position: int, views: Sequence[View]) -> float:
-        """The chance, by its looks alone, that a twin is the letter. Looks are never proof."""
-        as_digit, as_letter = (
-            sum(view.step_chances.item(view.steps[text][position], index) for view in views if text in view.steps)
-            for index in self._twin_classes[text[position]]
-        )
-        return min(max(as_letter / (as_digit + as_letter + 1e-20), 0.02), 0.98)
+    def _letter_shares(self, text: str, views: Sequence[View]) -> dict[int, float]:
+        """For each twin's position, the chance by its looks alone that it is the letter. Looks are never proof."""
+        shares = {}
+        # The closest look sees the small differences best.
+        step_chances = next(view.step_chances for view in reversed(views) if text in view.chances)
+        for digit, (digit_class, letter_class) in self._twin_classes.items():
+            if positions := [position for position, character in enumerate(text) if character == digit]:
+                as_letter = step_chances[:, letter_class]
+                both = (step_chances[:, digit_class] + as_letter).tolist()
+                for position, step in zip(positions, _highest_peaks(both, len(positions)), strict=True):
+                    shares[position] = min(max(as_letter.item(step) / (both[step] + 1e-20), 0.02), 0.98)
+        return shares
+
+
+def _highest_peaks(values: list[float], count: int) -> list[int]:
+    """The indices of the `count` highest local maxima, in order."""
+    neighbourhoods = zip([0.0, *values], values, [*values[1:], 0.0], strict=False)
+    ranks = [value if before < value >= after else -1 for before, value, after in neighbourhoods]
+    return sorted(sorted(range(len(values)), key=ranks.__getitem__)[-count:])
 
 
 def _pool(views: Sequence[View], weights: Sequence[float]) -> dict[str, float]:
@@ -147,7 +154,7 @@ def _pool(views: Sequence[View], weights: Sequence[float]) -> dict[str, float]:
     return {text: math.exp(logs[text] / sum(weights)) for text in likeliest}
 
 
-def _character_chances(chances: dict[str, float]) -> tuple[float, ...]:
+def _character_chances(chances: dict[str, float]) -> list[float]:
     """For each character of the first text, the chance of all the texts that agree with it there."""
     best = next(iter(chances))
     agreeing = [0.0] * len(best)
@@ -164,4 +171,4 @@ def _character_chances(chances: dict[str, float]) -> tuple[float, ...]:
             positions = [*range(head), *range(len(best) - tail, len(best))]
         for index in positions:
             agreeing[index] += chance
-    return tuple(min(1.0, chance) for chance in agreeing)
+    return [min(1.0, chance) for chance in agreeing]

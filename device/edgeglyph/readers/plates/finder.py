@@ -21,7 +21,9 @@ PADDING_LEVEL = 114
 SMALLEST_PLATE_PX = 48
 """Narrower plates have too few pixels to read, so by default they are not looked for."""
 
-_LEAST_SCORE = 0.2
+_LEAST_SCORE = 0.27
+# Where nothing reaches that, the best of the rest is still worth one look.
+_LONG_SHOT_SCORE = 0.08
 _SMALLEST_SEEN_PX = 12.5
 _LARGEST_SEEN_PX = 140
 _CROP_ASPECT = 1.9
@@ -31,7 +33,7 @@ _LARGEST_ZOOM = 3.5
 _DIM_LEVEL = 140
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sighting:
     box: Quad
     score: float
@@ -54,9 +56,12 @@ class Finder:
             # The network boxes a large plate badly, or misses it, until it stands further back.
             small = [sighting for sighting in seen if extent(sighting.box)[0] * scale <= _LARGEST_SEEN_PX]
             sightings += small
-        if len(small) < len(seen) or (not sightings and width > _CROP_ASPECT * height):
-            sightings += self._search(scaled(frame, 0.4), width, height) or seen
+        large = [sighting for sighting in seen if sighting not in small]
+        if _any_likely(large) or (width > _CROP_ASPECT * height and not _any_likely(sightings)):
+            from_afar = self._search(scaled(frame, 0.4), width, height)
+            sightings += from_afar if _any_likely(from_afar) else from_afar + large
         sightings.sort(key=lambda sighting: -sighting.score)
+        sightings = [sighting for sighting in sightings if sighting.score >= _LEAST_SCORE] or sightings[:1]
         return [sightings[index] for index in without_overlaps([sighting.box for sighting in sightings], 0.45)]
 
     def _scales(self, width: int, height: int) -> list[float]:
@@ -102,7 +107,13 @@ class Finder:
                     yield box_quad(left + x0, top + y0, left + x1, top + y1), score
 
 
-def peaks(maps: Pixels, least_score: float = _LEAST_SCORE) -> Iterator[tuple[tuple[float, float, float, float], float]]:
+def _any_likely(sightings: list[Sighting]) -> bool:
+    return any(sighting.score >= _LEAST_SCORE for sighting in sightings)
+
+
+def peaks(
+    maps: Pixels, least_score: float = _LONG_SHOT_SCORE
+) -> Iterator[tuple[tuple[float, float, float, float], float]]:
     """The box (left, top, right, bottom) and score at each local maximum of the network's (rows, columns, 5) maps."""
     logits = np.ascontiguousarray(maps[..., 0])
     least = np.maximum(cv2.dilate(logits, np.ones((3, 3), np.uint8)), math.log(least_score / (1 - least_score)))

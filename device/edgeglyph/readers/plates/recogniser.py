@@ -57,17 +57,19 @@ class Recogniser:
         looks = [first]
         result = self._pooled(looks, box)
         sure = result.vote.weakest > _SURE_AT_ONCE and overhang < _CUT_SHARE / 2
-        if sure or (first.plate_logit < _HOPELESS_LOGIT and result.vote.weakest < 0.5):
+        if sure or first.plate_logit < _HOPELESS_LOGIT:
             return result
 
-        restored = self._without_smear(patch, box)
-        if restored and restored.vote.weakest > _SURE_WHEN_FRAMED:
-            return restored
-        looks.append(self._look(patch, looks[0].text_view))
+        looks.append(self._look(patch, first.text_view))
         result = self._pooled(looks, box)
-        if result.vote.weakest <= _SURE_WHEN_FRAMED:
-            result = self._pooled([*looks, self._look(patch, grow(looks[1].text_view, 0.02, 0.05))], box)
-        return restored if restored and restored.vote.weakest > result.vote.weakest / 2 else result
+        if result.vote.weakest > _SURE_AT_ONCE:
+            return result
+        restored = self._without_smear(patch, box)
+        if restored and restored.vote.weakest > result.vote.weakest:
+            return restored
+        if result.vote.weakest > _SURE_WHEN_FRAMED:
+            return result
+        return self._pooled([*looks, self._look(patch, grow(looks[1].text_view, 0.02, 0.05))], box)
 
     def _look(self, patch: Patch, quad: Quad) -> Look:
         pixels = patch.view(quad)

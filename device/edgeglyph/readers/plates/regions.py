@@ -47,7 +47,7 @@ def load_regions(extra_file: Path | None = None) -> dict[str, Region]:
 
 
 def region_layouts(codes: Iterable[str], regions: Mapping[str, Region]) -> dict[str, list[Layout]]:
-    """The layouts of these regions and of those that they include. Each region's shares add up to 1."""
+    """The layouts of these regions and of those that they include. Each usual format's shares add up to 1."""
     found: dict[str, list[Layout]] = {}
     pending = list(codes)
     count = 0
@@ -60,14 +60,13 @@ def region_layouts(codes: Iterable[str], regions: Mapping[str, Region]) -> dict[
         region = regions[code]
         pending.extend(region.include)
         weights = dict.fromkeys(region.rare, _RARE_WEIGHT) | dict.fromkeys(region.formats, 1.0)
-        total = sum(weights.values())
         found[code] = []
         for pattern, weight in weights.items():
             variants = layouts(pattern)
             count += len(variants)
             if count > MAX_LAYOUTS_IN_USE:
                 raise RegionError(f"the formats have more than {MAX_LAYOUTS_IN_USE} variants in all")
-            found[code] += [Layout(layout.slots, layout.share * weight / total) for layout in variants]
+            found[code] += [Layout(layout.slots, layout.share * weight) for layout in variants]
     return {code: variants for code, variants in found.items() if variants}
 
 
@@ -77,6 +76,7 @@ class Formats:
     def __init__(self, layouts_by_region: Mapping[str, list[Layout]]) -> None:
         self._fits: list[Fit] = []
         self._sets: dict[tuple[int, int], dict[str, int]] = defaultdict(lambda: defaultdict(int))
+        total_share = sum(layout.share for variants in layouts_by_region.values() for layout in variants)
         for code, variants in layouts_by_region.items():
             for layout in variants:
                 slots = tuple(slot for slot in layout.slots if slot != GAP)
@@ -84,7 +84,7 @@ class Formats:
                 for position, allowed in enumerate(slots):
                     self._sets[len(slots), position][allowed] |= bit
                 narrowness = _SYMBOLS ** len(slots) / math.prod(map(len, slots))
-                self._fits.append(Fit(slots, narrowness * layout.share / len(layouts_by_region), code))
+                self._fits.append(Fit(slots, narrowness * layout.share / total_share, code))
         self._allowing = functools.cache(self._layouts_allowing)
 
     def fits(self, choices: Sequence[str]) -> list[Fit]:

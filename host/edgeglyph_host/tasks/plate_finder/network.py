@@ -7,7 +7,7 @@ from torch.nn.functional import interpolate
 from edgeglyph_host.training.layers import Block, blocks, conv
 
 # A 16:9 frame fills this with little padding.
-FRAME_SIZE = (384, 224)
+FRAME_SIZE = (352, 192)
 
 
 def _halve(inputs: int, outputs: int) -> nn.Sequential:

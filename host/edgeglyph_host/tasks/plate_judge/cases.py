@@ -17,7 +17,7 @@ from edgeglyph_host.evaluation.conditions import blur, darken, tilt
 from edgeglyph_host.labels.examples import Example, held_out
 from edgeglyph_host.synthetic import camera
 from edgeglyph_host.synthetic.plates import PlateDrawer
-from edgeglyph_host.synthetic.scenes import draw_scene, with_caption
+from edgeglyph_host.synthetic.scenes import Scene, draw_scene, paste_plate, with_caption
 
 RIGHT, NEARLY, WRONG, NO_PLATE, NOTHING = range(5)
 """Outcomes. NEARLY is one character off. NOTHING records a picture without plates, whatever was read in it."""
@@ -63,6 +63,9 @@ def _real_trials(rng: random.Random, pipeline: Pipeline, example: Example, drawe
         zoomed = scaled(picture, rng.uniform(1, 2.2))
         for variant in (picture, with_caption(rng, drawer.letterer, zoomed)):
             yield [(None, NOTHING), *((read, NO_PLATE) for read in pipeline.read(variant))]
+        if min(picture.shape[:2]) > 200 and rng.random() < 0.5:
+            # The finder has learnt its training photos by heart. A plate on no car shows what a weak detection is worth.
+            yield _graded(rng, pipeline, paste_plate(rng, drawer.draw(rng), zoomed, 55 * 2 ** rng.uniform(0, 1.8)))
         return
     quads = [plate.quad(picture) for plate in example.plates]
     if max(extent(quad)[0] for quad in quads) < 50:
@@ -80,11 +83,14 @@ def _real_trials(rng: random.Random, pipeline: Pipeline, example: Example, drawe
 
 
 def _drawn_trials(rng: random.Random, pipeline: Pipeline, drawer: PlateDrawer) -> Iterator[Trial]:
-    scene = draw_scene(rng, drawer.draw(rng), (640, 360), 50 * 2 ** rng.uniform(0, 2.5))
-    picture, quads = (
-        _spoil(rng, scene.pixels, [scene.outline]) if rng.random() < 0.6 else (scene.pixels, [scene.outline])
-    )
-    yield [(read, _outcome(read, scene.text)) for read, _ in _on_plates(pipeline.read(picture), quads)]
+    yield _graded(rng, pipeline, draw_scene(rng, drawer.draw(rng), (640, 360), 50 * 2 ** rng.uniform(0, 2.5)))
+
+
+def _graded(rng: random.Random, pipeline: Pipeline, scene: Scene) -> Trial:
+    picture, quads = scene.pixels, [scene.outline]
+    if rng.random() < 0.5:
+        picture, quads = _spoil(rng, picture, quads)
+    return [(read, _outcome(read, scene.text)) for read, _ in _on_plates(pipeline.read(picture), quads)]
 
 
 def _spoil(rng: random.Random, picture: Pixels, quads: list[Quad]) -> tuple[Pixels, list[Quad]]:

@@ -20,8 +20,8 @@ from edgeglyph_host.training.task import Batch, Materials, Schedule, Task, load_
 # Where "low" turns into "high" before training, and how gradually.
 _CENTRES = Measures(detection=0.5, likeness=0.5, certainty=0.5, size=5.3, sharpness=0.2, format=0.5)
 _WIDTHS = Measures(detection=0.1, likeness=1.5, certainty=1.2, size=0.3, sharpness=0.04, format=0.05)
-_FALSE_ALARM_SHARE = 0.007
-_LEAST_THRESHOLD = 0.3
+_FALSE_ALARM_SHARE = 0.004
+_LEAST_THRESHOLD = 0.2
 _CERTAINTY = Measures._fields.index("certainty")
 
 
