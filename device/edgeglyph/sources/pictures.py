@@ -22,6 +22,7 @@ SUFFIXES = frozenset(
 )
 # Naming the formats keeps a disguised file away from Pillow's other decoders, one of which runs Ghostscript.
 _FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "HEIF")
+_STRIP_ROWS = 64
 _DECODER_FAULTS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, OverflowError, struct.error)
 
 PictureSource: TypeAlias = str | os.PathLike[str] | bytes | BinaryIO | Image.Image | Pixels
@@ -87,7 +88,12 @@ def _plain_array(image: Image.Image) -> Pixels:
         # Pillow's own conversion would clip deep grey at 255.
         return np.asarray(image)
     mode = "RGBA" if image.has_transparency_data else "RGB"
-    return np.asarray(image if image.mode == mode else image.convert(mode))
+    # In strips, because converting a whole picture at once needs two more copies of it.
+    array = np.empty((image.height, image.width, len(mode)), np.uint8)
+    for top in range(0, image.height, _STRIP_ROWS):
+        strip = image.crop((0, top, image.width, min(image.height, top + _STRIP_ROWS)))
+        array[top : top + _STRIP_ROWS] = strip if strip.mode == mode else strip.convert(mode)
+    return array
 
 
 def _from_array(array: Pixels) -> Pixels:
