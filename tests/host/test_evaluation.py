@@ -21,7 +21,13 @@ def test_scores_count_what_they_say_and_misses_are_pictured(tmp_path, capsys):
     (tmp_path / "labels.jsonl").write_text("\n".join(map(json.dumps, lines)))
     assert main(["eval", "plates", "--data", str(tmp_path), "--out", str(tmp_path / "misses"), "--json"]) == 0
     summary = json.loads(capsys.readouterr().out)
-    expected = {"plates": 3, "exact_percent": 66.7, "unmerged_percent": 33.3, "photos_with_invented_plates": 1}
+    expected = {
+        "plates": 3,
+        "boxes_found_percent": 100,
+        "exact_percent": 66.7,
+        "unmerged_percent": 33.3,
+        "photos_with_invented_plates": 1,
+    }
     expected |= {"exact_even_lines_percent": 100, "exact_odd_lines_percent": 0, "sure_reads_right_percent": 66.7}
     assert {key: summary[key] for key in expected} == expected
     assert Image.open(summary["contact_sheet"]).size == (2 * 306, 196)

@@ -11,7 +11,6 @@ from edgeglyph import PlateReader, PlateReading
 from edgeglyph.arrays import Pixels, Quad
 from edgeglyph.readers.plates.decoding import merge_twins
 from edgeglyph.readers.quads import without_overlaps
-from edgeglyph_host.errors import DataError
 from edgeglyph_host.evaluation.conditions import CONDITIONS
 from edgeglyph_host.labels.examples import Dataset, Example
 from edgeglyph_host.labels.locate import locate
@@ -48,9 +47,6 @@ class Outcome:
 
 def evaluate(reader: PlateReader, dataset: Dataset, condition: str = "plain", half: str | None = None) -> list[Outcome]:
     lines = list(enumerate(dataset.examples))[half == "odd" :: 2 if half else 1]
-    plates = [plate for _, example in lines for plate in example.plates]
-    if plates and not any(plate.text for plate in plates):
-        raise DataError(f"{dataset.name}: the labels have boxes but no text, so reads cannot be scored")
     outcomes = []
     for line, example in tqdm(lines, dataset.name, unit="picture", disable=None, leave=False):
         picture, quads = _spoilt(line, example, condition)
@@ -72,8 +68,11 @@ def summarise(outcomes: Sequence[Outcome], reader: PlateReader) -> dict[str, Any
         for read in outcome.near(quad)
         if read.verdict.accepted
     ]
+    boxes = [(outcome, quad) for outcome in outcomes if not outcome.example.cropped for quad in outcome.quads]
     empty = [outcome for outcome in outcomes if not outcome.example.plates]
     return {
+        "boxes": len(boxes),
+        "boxes_found_percent": _percent([bool(outcome.near(quad)) for outcome, quad in boxes]),
         "plates": len(labels),
         "exact_percent": _percent([outcome.found(text) for outcome, text in labels]),
         "exact_even_lines_percent": _percent([o.found(text) for o, text in labels if o.line % 2 == 0]),
@@ -92,6 +91,8 @@ def summarise(outcomes: Sequence[Outcome], reader: PlateReader) -> dict[str, Any
 
 def describe(summary: dict[str, Any]) -> str:
     lines = ["{data} ({condition})"]
+    if summary["boxes"]:
+        lines.append("{boxes_found_percent}% of {boxes} boxed plates found, whether readable or not")
     if summary["plates"]:
         lines += [
             "{exact_percent}% of {plates} plates read exactly"

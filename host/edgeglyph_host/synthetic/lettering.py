@@ -78,8 +78,12 @@ class Letterer:
         font = self.fonts.choose(rng, sign=3, plain=1)
         ink = draw_word([font.glyph(character) for character in caption_text(rng)], rng.randint(3, 9))
         ink = ink[HEADROOM_PX - 2 : HEADROOM_PX + CAPITAL_PX + 2]
-        bright = rng.random() < 0.75
-        if rng.random() < 0.5:
+        bright = rng.random() < 0.8
+        if bright and rng.random() < 0.5:
+            left, top, right, bottom = box
+            side, above = (right - left) * rng.uniform(0.02, 0.1), (bottom - top) * rng.uniform(0.1, 0.4)
+            sheet.box(left - side, top - above, right + side, bottom + above, grey(rng.choice((0, 0, 40))))
+        elif rng.random() < 0.5:
             sheet.stamp(cv2.dilate(ink, np.ones((5, 5), np.uint8)), *box, grey(0 if bright else 255))
         sheet.stamp(ink, *box, grey(rng.uniform(200, 255) if bright else rng.uniform(0, 40)))
 

@@ -43,8 +43,6 @@ def with_caption(rng: random.Random, letterer: Letterer, pixels: Pixels) -> Pixe
     across = rng.uniform(0.1, 0.35)
     down = min(0.2, across * width / height / rng.uniform(4, 8))
     left, top = rng.uniform(0, 1 - across), rng.choice((rng.uniform(0, 0.08), 1 - down - rng.uniform(0, 0.08)))
-    if rng.random() < 0.3:
-        sheet.box(left - 0.01, top - 0.01, left + across + 0.01, top + down + 0.01, grey(rng.choice((0, 40))))
     letterer.caption(rng, sheet, (left, top, left + across, top + down))
     return sheet.pixels.astype(np.uint8)
 

@@ -63,7 +63,7 @@ def _real_trials(rng: random.Random, pipeline: Pipeline, example: Example, drawe
         zoomed = scaled(picture, rng.uniform(1, 2.2))
         for variant in (picture, with_caption(rng, drawer.letterer, zoomed)):
             yield [(None, NOTHING), *((read, NO_PLATE) for read in pipeline.read(variant))]
-        if min(picture.shape[:2]) > 200 and rng.random() < 0.5:
+        if min(picture.shape[:2]) > 200 and rng.random() < 0.2:
             # The finder knows its training photos too well. A plate on no car shows what a weak detection is worth.
             yield _graded(rng, pipeline, paste_plate(rng, drawer.draw(rng), zoomed, 55 * 2 ** rng.uniform(0, 1.8)))
         return

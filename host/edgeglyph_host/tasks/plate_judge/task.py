@@ -14,7 +14,7 @@ from edgeglyph.readers.plates.judge import RULES, Measures, rule_strengths
 from edgeglyph.readers.plates.pipeline import NETWORKS, Pipeline
 from edgeglyph_host.errors import DataError
 from edgeglyph_host.synthetic.plates import PlateDrawer
-from edgeglyph_host.tasks.plate_judge.cases import NEARLY, NO_PLATE, NOTHING, RIGHT, Cases, collect_cases
+from edgeglyph_host.tasks.plate_judge.cases import NO_PLATE, NOTHING, RIGHT, WRONG, Cases, collect_cases
 from edgeglyph_host.training.task import Batch, Materials, Schedule, Task, load_weights
 
 # Where "low" turns into "high" before training, and how gradually.
@@ -22,6 +22,8 @@ _CENTRES = Measures(detection=0.5, likeness=0.5, certainty=0.5, size=5.3, sharpn
 _WIDTHS = Measures(detection=0.1, likeness=1.5, certainty=1.2, size=0.3, sharpness=0.04, format=0.05)
 _FALSE_ALARM_SHARE = 0.004
 _LEAST_THRESHOLD = 0.2
+# What misjudging each outcome costs. A nearly right read is neither wanted nor invented; its confidence speaks for it.
+_COSTS = {RIGHT: 1.0, WRONG: 0.3, NO_PLATE: 3.0}
 _CERTAINTY = Measures._fields.index("certainty")
 
 
@@ -86,8 +88,7 @@ class PlateJudgeTask(Task):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         outcomes, right = batch["outcomes"], (batch["outcomes"] == RIGHT).float()
         logits = self._anfis(batch["measures"])
-        # A read that is one character off is neither wanted nor invented; its confidence speaks for it.
-        judged = batch["whole_photo"] * (outcomes != NEARLY) * torch.where(outcomes == NO_PLATE, 2.0, 1.0)
+        judged = batch["whole_photo"] * logits.new_tensor([_COSTS.get(each, 0) for each in range(NOTHING)])[outcomes]
         reported = (outcomes != NO_PLATE) * (logits.detach() > -1).float()
         slope, offset = self._anfis.calibration
         confidences = slope * batch["measures"][:, _CERTAINTY] + offset

@@ -29,7 +29,7 @@ from edgeglyph_host.tasks.plate_reader.views import Crop, training_view
 from edgeglyph_host.training.task import Batch, Materials, Schedule, Task, predict, run_network
 
 _REAL_SHARE = 0.38
-_NOT_PLATE_SHARE = 0.04
+_NOT_PLATE_SHARE = 0.05
 # Past this loss a label is more likely wrong, or its view unreadable, than instructive.
 _LOSS_KNEE = 10
 
@@ -126,11 +126,11 @@ class PlateReaderTask(Task):
 
     def _not_a_plate(self, rng: random.Random) -> Crop:
         roll = rng.random()
-        if roll < 0.65 and self._real.not_plates:
+        if roll < 0.55 and self._real.not_plates:
             crop = rng.choice(self._real.not_plates)
         else:
             pixels = texture(rng, self._real.photos, 200, rng.randint(50, 110))
-            if roll > 0.8:
+            if roll > 0.67:
                 pixels = self._drawer.lettering_on(rng, pixels)
             crop = Crop(pixels, None, grow(box_quad(0, 0, 200, len(pixels)), -0.1, -0.15), None, real=True)
         # These are seen in close views too, or "close" alone would come to mean "a plate".
