@@ -49,7 +49,7 @@ class Verdict:
     score: float
     """The chance that this is a readable plate."""
     rule: str
-    """The rule that weighed most for this verdict, in words."""
+    """The strongest rule that agrees with this verdict, in words."""
 
 
 def logit(chance: float) -> float:
@@ -74,10 +74,10 @@ class Judge:
 
     def judge(self, measures: Measures) -> Verdict:
         highs = 0.5 + 0.5 * np.tanh((measures - self._centres) / self._widths / 2)
-        votes = rule_strengths(highs, RULES) * (self._verdicts - self._threshold)
-        margin = float(votes.sum())
+        strengths, leanings = rule_strengths(highs, RULES), self._verdicts - self._threshold
+        margin = float(strengths @ leanings)
         accepted = margin >= 0
-        decisive = RULES[votes.argmax() if accepted else votes.argmin()].tolist()
+        decisive = RULES[(strengths * ((leanings >= 0) == accepted)).argmax()].tolist()
         return Verdict(accepted, _sigmoid(margin + self._threshold), _in_words(decisive, accepted))
 
     def confidence(self, chance: float) -> float:

@@ -21,7 +21,8 @@ from edgeglyph_host.training.task import Batch, Materials, Schedule, Task, load_
 _CENTRES = Measures(detection=0.5, likeness=0.5, certainty=0.5, size=5.3, sharpness=0.2, format=0.5)
 _WIDTHS = Measures(detection=0.1, likeness=1.5, certainty=1.2, size=0.3, sharpness=0.04, format=0.05)
 _FALSE_ALARM_SHARE = 0.004
-_LEAST_THRESHOLD = 0.2
+# Above this range, right reads of hard plates start to be lost.
+_THRESHOLD_RANGE = (0.2, 0.45)
 # What misjudging each outcome costs. A nearly right read is neither wanted nor invented; its confidence speaks for it.
 _COSTS = {RIGHT: 1.0, WRONG: 0.3, NO_PLATE: 3.0}
 _CERTAINTY = Measures._fields.index("certainty")
@@ -121,7 +122,7 @@ class PlateJudgeTask(Task):
             "calibration": anfis.calibration,
             "verdicts": anfis.verdicts(),
         }
-        threshold = max(_LEAST_THRESHOLD, _threshold(self._cases, self._scores(self._cases)))
+        threshold = float(np.clip(_threshold(self._cases, self._scores(self._cases)), *_THRESHOLD_RANGE))
         rounded = {name: [round(value, 4) for value in values.tolist()] for name, values in parameters.items()}
         return {"threshold": round(threshold, 4), "measures": list(Measures._fields), **rounded}
 
