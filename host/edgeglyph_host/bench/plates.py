@@ -1,9 +1,10 @@
 """`host bench`: 720p frames from pixels to text, through edgeglyph and its peers in turn."""
 
+import itertools
+import math
 import platform
 import random
 import re
-import statistics
 import time
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from edgeglyph_host.synthetic.samples import sample_scene
 
 _FRAME_SIZE = (1280, 720)
 _DRAWN_FRAMES = 20
+_FRAMES_IN_A_TURN = 10
 _OURS = "edgeglyph"
 _NETWORK_ONLY = "YOLOv9-t 384, network alone"
 _SLOW_PEER = "platedet + PP-OCRv6 small"
@@ -39,22 +41,8 @@ def run_bench(reader: PlateReader, data: Path | None, rounds: int, threads: int)
         except ModuleNotFoundError as error:
             missing[name] = f"{error.name} is not installed; `make bench` installs the peers"
 
-    # Taking turns spreads any drift in the machine's speed over all of them.
-    means_ms: dict[str, list[float]] = {name: [] for name in contenders}
-    right = {}
-    turns = [name for turn in range(rounds) for name in contenders if turn == 0 or name != _SLOW_PEER]
-    for name in tqdm(turns, "timing", unit="pass", disable=None, leave=False):
-        contenders[name](frames[0][0])
-        started = time.perf_counter()
-        reads = [contenders[name](picture) for picture, _ in frames]
-        means_ms[name].append(1000 * (time.perf_counter() - started) / len(frames))
-        hits = [
-            merge_twins(text) in map(merge_twins, read)
-            for read, (_, texts) in zip(reads, frames, strict=True)
-            for text in texts
-        ]
-        right[name] = round(100 * statistics.mean(hits), 1) if hits and name != _NETWORK_ONLY else None
-    times_ms = {name: statistics.median(means) for name, means in means_ms.items()}
+    times_ms, reads = _race(contenders, [picture for picture, _ in frames], rounds)
+    right = {name: None if name == _NETWORK_ONLY else _exact_percent(reads[name], frames) for name in contenders}
     results = {
         name: {"ms_per_frame": round(ms, 2), "times_ours": round(ms / times_ms[_OURS], 1), "exact_percent": right[name]}
         for name, ms in times_ms.items()
@@ -73,6 +61,35 @@ def describe(report: dict[str, Any]) -> str:
         exact = "-" if row["exact_percent"] is None else row["exact_percent"]
         lines.append(f"{name:30}{row['ms_per_frame']:>10}{row['times_ours']:>8}{exact:>9}")
     return "\n".join(lines + [f"{name}: not run, as {reason}" for name, reason in report["not_run"].items()])
+
+
+def _race(
+    contenders: dict[str, peers.Contender], pictures: list[Pixels], rounds: int
+) -> tuple[dict[str, float], dict[str, list[list[str]]]]:
+    """Each contender's mean time for a picture in ms, and its reads.
+
+    They take short turns, and each turn counts at its quickest, so that a busy spell of the machine favours nobody.
+    """
+    turns = [pictures[first : first + _FRAMES_IN_A_TURN] for first in range(0, len(pictures), _FRAMES_IN_A_TURN)]
+    quickest_s = {name: [math.inf] * len(turns) for name in contenders}
+    reads: dict[str, list[list[str]]] = {name: [] for name in contenders}
+    schedule = list(itertools.product(range(rounds), enumerate(turns)))
+    for repeat, (index, turn) in tqdm(schedule, "timing", unit="turn", disable=None, leave=False):
+        for name, contender in contenders.items():
+            if repeat and name == _SLOW_PEER:
+                continue
+            contender(pictures[0])
+            started = time.perf_counter()
+            texts = list(map(contender, turn))
+            quickest_s[name][index] = min(quickest_s[name][index], time.perf_counter() - started)
+            reads[name] += [] if repeat else texts
+    return {name: 1000 * sum(times_s) / len(pictures) for name, times_s in quickest_s.items()}, reads
+
+
+def _exact_percent(reads: list[list[str]], frames: list[Frame]) -> float | None:
+    pairs = zip(reads, frames, strict=True)
+    hits = [merge_twins(label) in map(merge_twins, texts) for texts, (_, labels) in pairs for label in labels]
+    return round(100 * sum(hits) / len(hits), 1) if hits else None
 
 
 def _labelled_frames(data: Path) -> list[Frame]:
