@@ -61,8 +61,10 @@ system-tools:
 	touch $@
 
 # ultralytics only supplies YOLOv9's layers, and only asks torchvision's version. Their requirements would pull CUDA.
+# platedet pins an old OpenCV, but works with the one that edgeglyph's users get.
 .venv-bench/installed: pyproject.toml | python
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/python $(PIP) $(TORCH) -e '.[bench]'
 	.venv-bench/bin/python $(PIP) --no-deps 'ultralytics==8.4.*' torchvision
+	.venv-bench/bin/python $(PIP) --no-deps --upgrade opencv-python-headless
 	touch $@

@@ -21,6 +21,8 @@ from edgeglyph.readers.plates.regions import Formats, load_regions, region_layou
 from edgeglyph.readers.quads import box_quad, extent, tilt_inside
 
 NETWORKS = ("plate_finder", "plate_reader")
+_DOUBTFUL_SCORE = 0.5
+_UNREADABLE_PX = 36
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,8 @@ class Pipeline:
         return [replace(read, outline=whole)]
 
     def _read(self, picture: Pixels, sighting: Sighting) -> MeasuredRead:
-        recognition = self._recogniser.recognise(picture, sighting.box)
+        doubtful = sighting.score < _DOUBTFUL_SCORE or extent(sighting.box)[0] < _UNREADABLE_PX
+        recognition = self._recogniser.recognise(picture, sighting.box, doubtful=doubtful)
         vote, look = recognition.vote, recognition.last_look
         candidates = self._decoder.candidates(vote)
         outline = np.clip(tilt_inside(recognition.box, look.text_view), 0, picture.shape[1::-1])

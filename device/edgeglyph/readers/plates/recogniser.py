@@ -10,9 +10,9 @@ from edgeglyph.readers.plates import outputs
 from edgeglyph.readers.plates.decoding import Decoder, View, Vote
 from edgeglyph.readers.quads import UNIT_SQUARE, bounds, box_quad, extent, grow, transform
 
-# A weakest character this sure ends the reading: after the first look, and after the second.
-_SURE_AT_ONCE = 0.99
-_SURE_WHEN_FRAMED = 0.9
+# A weakest character this sure ends the reading.
+_SURE = 0.985
+_HOPELESS_CHANCE = 0.15
 _CUT_SHARE = 0.06
 _REFRAMINGS = 2
 _HOPELESS_LOGIT = -2.0
@@ -45,7 +45,8 @@ class Recogniser:
         self._decoder = decoder
         self._view_size = network.input.shape[1], network.input.shape[0]
 
-    def recognise(self, picture: Pixels, box: Quad) -> Recognition:
+    def recognise(self, picture: Pixels, box: Quad, *, doubtful: bool = False) -> Recognition:
+        """A `doubtful` box gets no second look if the first makes no sense of it."""
         for retries_left in range(_REFRAMINGS, -1, -1):
             patch, quad = Patch.around(picture, box, self._view_size), outputs.first_view(box)
             first = self._look(patch, quad)
@@ -54,22 +55,15 @@ class Recogniser:
                 break
             # This look missed a part of the text, and could be sure of half a plate.
             box = box_quad(*bounds(grow(first.text_view, 0.02, 0.15)))
-        looks = [first]
-        result = self._pooled(looks, box)
-        sure = result.vote.weakest > _SURE_AT_ONCE and overhang < _CUT_SHARE / 2
-        if sure or first.plate_logit < _HOPELESS_LOGIT:
+        result = self._pooled([first], box)
+        sure = result.vote.weakest > _SURE and overhang < _CUT_SHARE / 2
+        hopeless = first.plate_logit < _HOPELESS_LOGIT or (doubtful and result.vote.weakest < _HOPELESS_CHANCE)
+        if sure or hopeless:
             return result
 
-        looks.append(self._look(patch, first.text_view))
-        result = self._pooled(looks, box)
-        if result.vote.weakest > _SURE_AT_ONCE:
-            return result
-        restored = self._without_smear(patch, box)
-        if restored and restored.vote.weakest > result.vote.weakest:
-            return restored
-        if result.vote.weakest > _SURE_WHEN_FRAMED:
-            return result
-        return self._pooled([*looks, self._look(patch, grow(looks[1].text_view, 0.02, 0.05))], box)
+        result = self._pooled([first, self._look(patch, first.text_view)], box)
+        restored = None if result.vote.weakest > _SURE else self._without_smear(patch, box)
+        return restored if restored and restored.vote.weakest > result.vote.weakest else result
 
     def _look(self, patch: Patch, quad: Quad) -> Look:
         pixels = patch.view(quad)
