@@ -117,7 +117,7 @@ def peaks(
     """The box (left, top, right, bottom) and score at each local maximum of the network's (rows, columns, 5) maps."""
     logits = np.ascontiguousarray(maps[..., 0])
     least = np.maximum(cv2.dilate(logits, np.ones((3, 3), np.uint8)), math.log(least_score / (1 - least_score)))
-    for row, column in np.argwhere(logits >= least).tolist():
+    for row, column in (divmod(cell, logits.shape[1]) for cell in (logits >= least).ravel().nonzero()[0].tolist()):
         logit, right, down, log_width, log_height = maps[row, column].tolist()
         x, y = (column + 0.5 + right) * CELL_PX, (row + 0.5 + down) * CELL_PX
         half_width, half_height = math.exp(log_width) * CELL_PX / 2, math.exp(log_height) * CELL_PX / 2
@@ -134,6 +134,8 @@ def scaled(picture: Pixels, scale: float) -> Pixels:
 
 def brighten(frame: Pixels) -> Pixels:
     """Lift a dim frame, which would otherwise use only a few of the network's input levels."""
+    if np.count_nonzero(frame[::8, ::8, 1] > _DIM_LEVEL) > 8:  # Plainly bright, which is quick to see.
+        return frame
     brightest = int(scaled(frame, 0.25).max())  # Of small spots, so that noise does not count but a lit plate does.
     return frame if brightest >= _DIM_LEVEL else cv2.convertScaleAbs(frame, alpha=230 / max(brightest, 14))
 

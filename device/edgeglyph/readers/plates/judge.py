@@ -69,7 +69,8 @@ class Judge:
             values = card.require(key, list)
             if len(values) != size or not all(isinstance(value, int | float) for value in values):
                 raise ModelError(f"{card.folder / CARD_FILE}: {key!r} must be {size} numbers")
-        self._centres, self._widths, self._verdicts, self._calibration = (np.array(card.fields[key]) for key in sizes)
+        self._centres, self._widths, self._verdicts, calibration = (np.array(card.fields[key]) for key in sizes)
+        self._slope, self._offset = calibration.tolist()
         self._threshold = logit(min(1.0, max(0.0, card.require("threshold", float))))
 
     def judge(self, measures: Measures) -> Verdict:
@@ -82,8 +83,7 @@ class Judge:
 
     def confidence(self, chance: float) -> float:
         """How often a read is right when the network gives its weakest character this chance."""
-        slope, offset = self._calibration.tolist()
-        return _sigmoid(slope * logit(chance) + offset)
+        return _sigmoid(self._slope * logit(chance) + self._offset)
 
 
 def _sigmoid(value: float) -> float:

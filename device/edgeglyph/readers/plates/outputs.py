@@ -6,17 +6,20 @@ corners (x, y) of the view that would frame the text best, and a logit for "this
 
 from typing import Any
 
+import numpy as np
+
 from edgeglyph.arrays import Floats, Quad
-from edgeglyph.readers.quads import UNIT_SQUARE, grow, transform
+from edgeglyph.readers.quads import UNIT_SQUARE, transform
 
 EXTRA_CHANNELS = 9
 # Corners are offsets from the view's own, scaled to use the same int8 range as the logits.
 _OFFSET_UNITS = (32, 16)
+_FIRST_MARGINS = np.array([0.05, 0.09], np.float32)
 
 
 def first_view(box: Quad) -> Quad:
     """The part of the picture that the reader sees first, for a plate's upright box."""
-    return grow(box, 0.05, 0.09)
+    return np.asarray(box + (box - box[[2, 3, 0, 1]]) * _FIRST_MARGINS)
 
 
 def character_logits(output: Any) -> Any:
@@ -27,11 +30,11 @@ def character_logits(output: Any) -> Any:
 
 def corner_offsets(output: Any) -> Any:
     """(..., 8). Averaging every step's opinion also averages away the rounding to int8."""
-    return output[..., -EXTRA_CHANNELS:-1].mean((-3, -2))
+    return output[..., -EXTRA_CHANNELS:-1].sum((-3, -2)) / (output.shape[-3] * output.shape[-2])
 
 
 def plate_logit(output: Any) -> Any:
-    return output[..., -1].mean((-2, -1))
+    return output[..., -1].sum((-2, -1)) / (output.shape[-3] * output.shape[-2])
 
 
 def offsets_towards(target: Quad, view: Quad) -> Floats:

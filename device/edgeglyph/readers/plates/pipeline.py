@@ -79,7 +79,7 @@ class Pipeline:
         recognition = self._recogniser.recognise(picture, sighting.box, doubtful=doubtful)
         vote, look = recognition.vote, recognition.last_look
         candidates = self._decoder.candidates(vote)
-        outline = np.clip(tilt_inside(recognition.box, look.text_view), 0, picture.shape[1::-1])
+        outline = np.minimum(np.maximum(tilt_inside(recognition.box, look.text_view), 0), picture.shape[1::-1])
         measures = Measures(
             detection=sighting.score,
             likeness=recognition.first_look.plate_logit,
