@@ -68,21 +68,20 @@ def _race(
 ) -> tuple[dict[str, float], dict[str, list[list[str]]]]:
     """Each contender's mean time for a picture in ms, and its reads.
 
-    They take short turns, and each turn counts at its quickest, so that a busy spell of the machine favours nobody.
+    They take short turns, and each picture counts at its quickest, so that a busy spell of the machine favours nobody.
     """
-    turns = [pictures[first : first + _FRAMES_IN_A_TURN] for first in range(0, len(pictures), _FRAMES_IN_A_TURN)]
-    quickest_s = {name: [math.inf] * len(turns) for name in contenders}
-    reads: dict[str, list[list[str]]] = {name: [] for name in contenders}
-    schedule = list(itertools.product(range(rounds), enumerate(turns)))
-    for repeat, (index, turn) in tqdm(schedule, "timing", unit="turn", disable=None, leave=False):
+    quickest_s = {name: [math.inf] * len(pictures) for name in contenders}
+    reads: dict[str, list[list[str]]] = {name: [[] for _ in pictures] for name in contenders}
+    turns = list(itertools.product(range(rounds), range(0, len(pictures), _FRAMES_IN_A_TURN)))
+    for repeat, first in tqdm(turns, "timing", unit="turn", disable=None, leave=False):
         for name, contender in contenders.items():
             if repeat and name == _SLOW_PEER:
                 continue
-            contender(pictures[0])
-            started = time.perf_counter()
-            texts = list(map(contender, turn))
-            quickest_s[name][index] = min(quickest_s[name][index], time.perf_counter() - started)
-            reads[name] += [] if repeat else texts
+            for index in range(first, min(len(pictures), first + _FRAMES_IN_A_TURN)):
+                frame = pictures[index].copy()  # Freshly written, as a decoder or a camera hands it over.
+                started = time.perf_counter()
+                reads[name][index] = contender(frame)
+                quickest_s[name][index] = min(quickest_s[name][index], time.perf_counter() - started)
     return {name: 1000 * sum(times_s) / len(pictures) for name, times_s in quickest_s.items()}, reads
 
 
