@@ -92,7 +92,7 @@ def _plain_array(image: Image.Image) -> Pixels:
     array = np.empty((image.height, image.width, len(mode)), np.uint8)
     for top in range(0, image.height, _STRIP_ROWS):
         strip = image.crop((0, top, image.width, min(image.height, top + _STRIP_ROWS)))
-        array[top : top + _STRIP_ROWS] = strip if strip.mode == mode else strip.convert(mode)
+        array[top : top + _STRIP_ROWS] = np.asarray(strip if strip.mode == mode else strip.convert(mode))
     return array
 
 
