@@ -50,7 +50,7 @@ def real_scores(name, condition="plain", region=None):
 @pytest.mark.parametrize(
     ("name", "region", "least_percent"),
     [
-        ("openalpr-eu", "europe", 99),
+        ("openalpr-eu", "sk", 99),
         ("openalpr-us", "us", 93),
         ("openalpr-br", "br", 98),
         ("india-olx", "in", 88),
@@ -61,6 +61,12 @@ def test_real_plates_are_read(name, region, least_percent):
     assert real_scores(f"plates/test-{name}.zip")["exact_percent"] >= least_percent
     regional = real_scores(f"plates/test-{name}.zip", region=region)
     assert regional["in_format_unmerged_percent"] >= regional["in_format_exact_percent"] - 3
+
+
+@needs_real_photos
+def test_a_whole_continent_settles_fewer_twins_than_one_country():
+    """Also, labels with an O typed for a 0 fit some other country's format, and so count as misses."""
+    assert real_scores("plates/test-openalpr-eu.zip", region="europe")["in_format_unmerged_percent"] >= 93
 
 
 @needs_real_photos
