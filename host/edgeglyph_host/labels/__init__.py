@@ -34,9 +34,11 @@ def load_dataset(path: Path, purpose: Literal["training", "scoring"] = "scoring"
     if path.is_dir() or suffix == ".zip":
         folder = Folder(path if path.is_dir() else unpack(path))
         by_file = _read_folder(folder)
+        roots = [folder.root, *(file.parent for file in folder.with_suffix(".json"))]
     elif suffix in (*_FILE_READERS, ".yaml", ".yml"):
         folder = Folder(path.parent)
         by_file = {"": _FILE_READERS[suffix](path, folder) if suffix in _FILE_READERS else read_yolo(folder)}
+        roots = [folder.root]
     else:
         raise DataError(f"{path}: give a folder, or a .zip, .jsonl, .csv or YOLO .yaml file")
 
@@ -48,7 +50,6 @@ def load_dataset(path: Path, purpose: Literal["training", "scoring"] = "scoring"
     wanted, others = splits[purpose == "scoring"], splits[purpose != "scoring"]
     if not wanted and not others:
         raise DataError(f"{path}: found no labelled pictures (JSON lines, CSV, Pascal VOC or YOLO)")
-    roots = [folder.root, *(file.parent for file in folder.with_suffix(".json") if path.is_dir() or suffix == ".zip")]
     sources = {name: source for root in dict.fromkeys(roots) for name, source in read_sources(root).items()}
     return Dataset(path.resolve().name, wanted or others, sources, len(others) if wanted else 0)
 

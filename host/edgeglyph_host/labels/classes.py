@@ -40,13 +40,14 @@ def examples_from(things: Mapping[Path, Sequence[Thing]], *, in_shares: bool = F
             raise ValueError(f"cannot tell which class is the plate among {sorted(names)[:10]}; name it 'plate'")
         classes = unknown
 
+    wanted = classes | texts
     examples = []
     for path, found in things.items():
         with blame(path):
             plates = [
                 Plate(thing.box, thing.text or (plate_text(thing.name) if thing.name in texts else None), in_shares)
                 for thing in found
-                if thing.name in classes | texts
+                if thing.name in wanted
             ]
         # A car whose plate nobody boxed is no proof that there is none.
         if plates or not found:

@@ -33,7 +33,7 @@ _LARGEST_ZOOM = 3.5
 _DIM_LEVEL = 140
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Sighting:
     box: Quad
     score: float
@@ -52,11 +52,10 @@ class Finder:
         frame = picture
         for scale in self._scales(width, height):
             frame = scaled(frame, scale * width / frame.shape[1])
-            seen = self._search(frame, width, height)
             # The network boxes a large plate badly, or misses it, until it stands further back.
-            small = [sighting for sighting in seen if extent(sighting.box)[0] * scale <= _LARGEST_SEEN_PX]
-            sightings += small
-        large = [sighting for sighting in seen if sighting not in small]
+            large: list[Sighting] = []
+            for sighting in self._search(frame, width, height):
+                (sightings if extent(sighting.box)[0] * scale <= _LARGEST_SEEN_PX else large).append(sighting)
         if _any_likely(large) or (width > _CROP_ASPECT * height and not _any_likely(sightings)):
             from_afar = self._search(scaled(frame, 0.4), width, height)
             sightings += from_afar if _any_likely(from_afar) else from_afar + large

@@ -12,7 +12,7 @@ from edgeglyph.cards import Card
 from edgeglyph.engines import open_network
 from edgeglyph.errors import EdgeglyphError, ModelError, RegionError
 from edgeglyph.readers.fuzzy_edges import sharpness
-from edgeglyph.readers.plates.decoding import Candidate, Decoder, twin_choices
+from edgeglyph.readers.plates.decoding import Candidate, Decoder, Vote, twin_choices
 from edgeglyph.readers.plates.finder import SMALLEST_PLATE_PX, Finder, Sighting
 from edgeglyph.readers.plates.judge import Measures, logit
 from edgeglyph.readers.plates.outputs import EXTRA_CHANNELS
@@ -29,13 +29,9 @@ _UNREADABLE_PX = 36
 class MeasuredRead:
     candidates: list[Candidate]
     """The best first."""
-    character_chances: tuple[float, ...]
+    vote: Vote
     outline: Quad
     measures: Measures
-
-    @property
-    def weakest(self) -> float:
-        return min(self.character_chances, default=0.0)
 
 
 class Pipeline:
@@ -89,4 +85,4 @@ class Pipeline:
             # Naming a region must not turn foreign visitors away.
             format=float(bool(candidates[0].region or self._known_formats.fits(twin_choices(candidates[0].text)))),
         )
-        return MeasuredRead(candidates, vote.character_chances, outline, measures)
+        return MeasuredRead(candidates, vote, outline, measures)

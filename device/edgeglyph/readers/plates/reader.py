@@ -78,7 +78,7 @@ class PlateReader:
 
     def _judged(self, read: MeasuredRead, cropped: bool) -> PlateReading:
         best, *alternatives = read.candidates
-        confidence = self._judge.confidence(read.weakest)
+        confidence = self._judge.confidence(read.vote.weakest)
         verdict = self._judge.judge(read.measures)
         if not best.text:
             verdict = replace(verdict, accepted=False, rule="no characters")
@@ -88,7 +88,7 @@ class PlateReader:
             text=best.text,
             confidence=confidence,
             polygon=tuple((round(x), round(y)) for x, y in read.outline.tolist()),
-            character_confidences=tuple(map(self._judge.confidence, read.character_chances)),
+            character_confidences=tuple(map(self._judge.confidence, read.vote.character_chances)),
             region=best.region,
             alternatives=tuple(alternatives),
             measures=read.measures,

@@ -75,7 +75,7 @@ def _real_trials(rng: random.Random, pipeline: Pipeline, example: Example, drawe
     yield [(read, _outcome(read, text)) for read, index in plain if (text := texts[index])]
     # Where the labels give no text, a sure read of the plain photo stands in for it (model-labelled).
     for read, index in plain:
-        texts[index] = texts[index] or (read.candidates[0].text if read.weakest > _SURE else None)
+        texts[index] = texts[index] or (read.candidates[0].text if read.vote.weakest > _SURE else None)
     for _ in range(2 * any(texts)):
         spoilt, moved = _spoil(rng, picture, quads)
         reads = _on_plates(pipeline.read(spoilt), moved)
