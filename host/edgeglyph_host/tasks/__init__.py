@@ -1,12 +1,13 @@
 """One folder for each task: its network, its data, its loss and its score."""
 
 import importlib
+import pkgutil
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from edgeglyph_host.training.task import Task
 
-TASK_NAMES = ("plate_finder", "plate_reader", "plate_judge")
+TASK_NAMES = tuple(module.name for module in pkgutil.iter_modules(__path__) if module.ispkg)
 
 
 def task_class(name: str) -> "type[Task]":

@@ -9,7 +9,7 @@ import numpy as np
 
 from edgeglyph.arrays import Pixels, Quad
 from edgeglyph.cards import Card
-from edgeglyph.engines import open_network
+from edgeglyph.engines import open_networks
 from edgeglyph.errors import EdgeglyphError, ModelError, RegionError
 from edgeglyph.readers.fuzzy_edges import sharpness
 from edgeglyph.readers.plates.decoding import Candidate, Decoder, Vote, twin_choices
@@ -54,7 +54,7 @@ class Pipeline:
             if not (chosen := region_layouts(region.replace(",", " ").split(), regions)):
                 raise RegionError(f"the region {region!r} has no formats")
             self.formats = Formats(chosen)
-        finder, reader = (open_network(cards[task], engine, threads) for task in NETWORKS)
+        finder, reader = open_networks([cards[task] for task in NETWORKS], engine, threads)
         alphabet = cards["plate_reader"].require("alphabet", str)
         if reader.output.shape[-1] != 1 + len(alphabet) + EXTRA_CHANNELS:
             raise ModelError(f"{cards['plate_reader'].folder}: the card's alphabet does not fit the network")
