@@ -1,0 +1,1 @@
+"""Networks on an FPGA board, over its serial port."""
