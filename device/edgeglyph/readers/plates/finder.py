@@ -43,14 +43,14 @@ class Finder:
     def __init__(self, network: Network, smallest_plate_px: float = SMALLEST_PLATE_PX) -> None:
         self._network = network
         self._height, self._width, _ = network.input.shape
-        self._finest_scale = min(1.0, _SMALLEST_SEEN_PX / smallest_plate_px)
+        self._smallest_plate_px = smallest_plate_px
 
-    def find(self, picture: Pixels) -> list[Sighting]:
+    def find(self, picture: Pixels, smallest_plate_px: float | None = None) -> list[Sighting]:
         """Likely plates in an RGB picture, the likeliest first."""
         height, width = picture.shape[:2]
         sightings: list[Sighting] = []
         frame = picture
-        for scale in self._scales(width, height):
+        for scale in self._scales(width, height, smallest_plate_px or self._smallest_plate_px):
             frame = scaled(frame, scale * width / frame.shape[1])
             # The network boxes a large plate badly, or misses it, until it stands further back.
             large: list[Sighting] = []
@@ -63,17 +63,18 @@ class Finder:
         sightings = [sighting for sighting in sightings if sighting.score >= _LEAST_SCORE] or sightings[:1]
         return [sightings[index] for index in without_overlaps([sighting.box for sighting in sightings], 0.45)]
 
-    def _scales(self, width: int, height: int) -> list[float]:
+    def _scales(self, width: int, height: int, smallest_plate_px: float) -> list[float]:
         """From the scale that shows the smallest plates down to the one at which the whole picture fits."""
         whole = min(1.0, self._width / width, self._height / height)
-        if whole >= self._finest_scale:
+        finest_needed = min(1.0, _SMALLEST_SEEN_PX / smallest_plate_px)
+        if whole >= finest_needed:
             return [whole]
         sides = zip((width, height), (self._width, self._height), _TILE_OVERLAP_PX, strict=True)
         # The tiles cost the same however full they are, so fill them.
         finest = min(
             1.0,
             *(
-                (_tile_count(side * self._finest_scale, tile, overlap) * (tile - overlap) + overlap) / side
+                (_tile_count(side * finest_needed, tile, overlap) * (tile - overlap) + overlap) / side
                 for side, tile, overlap in sides
             ),
         )

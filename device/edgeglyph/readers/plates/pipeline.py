@@ -58,19 +58,19 @@ class Pipeline:
         alphabet = cards["plate_reader"].require("alphabet", str)
         if reader.output.shape[-1] != 1 + len(alphabet) + EXTRA_CHANNELS:
             raise ModelError(f"{cards['plate_reader'].folder}: the card's alphabet does not fit the network")
-        self._finder = Finder(finder, smallest_plate_px)
+        self.finder = Finder(finder, smallest_plate_px)
         self._decoder = Decoder(alphabet, self.formats, formats_expected=region is not None)
         self._recogniser = Recogniser(reader, self._decoder)
 
     def read(self, picture: Pixels, *, cropped: bool = False) -> list[MeasuredRead]:
         height, width = picture.shape[:2]
         if not cropped:
-            return [self._read(picture, sighting) for sighting in self._finder.find(picture)]
+            return [self.read_at(picture, sighting) for sighting in self.finder.find(picture)]
         whole = box_quad(0, 0, width, height)
-        read = self._read(picture, Sighting(box_quad(0.02 * width, 0.03 * height, 0.98 * width, 0.97 * height), 1.0))
+        read = self.read_at(picture, Sighting(box_quad(0.02 * width, 0.03 * height, 0.98 * width, 0.97 * height), 1.0))
         return [replace(read, outline=whole)]
 
-    def _read(self, picture: Pixels, sighting: Sighting) -> MeasuredRead:
+    def read_at(self, picture: Pixels, sighting: Sighting) -> MeasuredRead:
         doubtful = sighting.score < _DOUBTFUL_SCORE or extent(sighting.box)[0] < _UNREADABLE_PX
         recognition = self._recogniser.recognise(picture, sighting.box, doubtful=doubtful)
         vote, look = recognition.vote, recognition.last_look

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from edgeglyph.arrays import Pixels
 from edgeglyph.cards import ModelSource, choose_cards
 from edgeglyph.readers.plates.decoding import Candidate
-from edgeglyph.readers.plates.finder import SMALLEST_PLATE_PX
+from edgeglyph.readers.plates.finder import SMALLEST_PLATE_PX, Sighting
 from edgeglyph.readers.plates.judge import Judge, Measures, Verdict
 from edgeglyph.readers.plates.pipeline import NETWORKS, MeasuredRead, Pipeline
 from edgeglyph.readers.quads import without_overlaps
@@ -65,7 +66,17 @@ class PlateReader:
 
     def examine(self, source: PictureSource, *, cropped: bool = False) -> list[PlateReading]:
         """Like `read`, but with the rejected candidates too."""
-        reads = self._pipeline.read(load_picture(source), cropped=cropped)
+        return self._distinct(self._pipeline.read(load_picture(source), cropped=cropped), cropped)
+
+    def find(self, picture: Pixels, smallest_plate_px: float | None = None) -> list[Sighting]:
+        """The first half of `examine`: where plates may be in an RGB array, which can be a shrunken copy."""
+        return self._pipeline.finder.find(picture, smallest_plate_px)
+
+    def examine_at(self, picture: Pixels, sightings: Iterable[Sighting]) -> list[PlateReading]:
+        """The second half of `examine`: read these places in an RGB or grey array."""
+        return self._distinct([self._pipeline.read_at(picture, sighting) for sighting in sightings], cropped=False)
+
+    def _distinct(self, reads: list[MeasuredRead], cropped: bool) -> list[PlateReading]:
         plates = [(self._judged(read, cropped), read.outline) for read in reads]
         # Where one read lies inside another, it is usually a part of that plate.
         plates.sort(key=lambda pair: (pair[0].verdict.accepted, sum(pair[0].character_confidences)), reverse=True)

@@ -1,0 +1,1 @@
+"""Announcing visits to a broker and a webhook, through outages."""

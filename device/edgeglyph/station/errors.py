@@ -1,0 +1,30 @@
+"""Faults of the standalone reader that the user can put right."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from edgeglyph.errors import EdgeglyphError
+
+
+class StationError(EdgeglyphError):
+    """A part of the reader cannot start or go on."""
+
+
+class SettingError(StationError):
+    """A setting, a zone or a known plate is malformed."""
+
+
+class LogError(StationError):
+    """The log of visits cannot be read or written."""
+
+
+class DeliveryError(StationError):
+    """The broker or the webhook did not take a message."""
+
+
+@contextmanager
+def needs_station_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise StationError(f"{error.name} is not installed; install edgeglyph with its [station] extra") from error

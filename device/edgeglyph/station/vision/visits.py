@@ -1,0 +1,174 @@
+"""When a track becomes a visit, and when it is only a car that was reported already."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from edgeglyph.arrays import Pixels
+from edgeglyph.readers.plates.decoding import merge_twins
+from edgeglyph.sources.frames import Box
+from edgeglyph.station.vision.evidence import Consensus
+from edgeglyph.station.vision.spots import Spot
+from edgeglyph.station.vision.texts import alike
+from edgeglyph.station.vision.tracks import Track, same_place
+
+_ENOUGH = 0.9
+_LEAST_CONFIDENCE = 0.3
+_LEAST_READS = 3
+_LEAST_SCORE = 0.05
+_PATIENCE_S = 1.0
+_LOST_S = 0.7
+_PARKED_AFTER_S = 5.0
+_PARKED_MEMORY_S = 24 * 3600.0
+_CLOSER = 1.25
+_MOST_TRACKS, _MOST_REMEMBERED = 32, 200
+
+
+@dataclass(frozen=True)
+class Rules:
+    sure_confidence: float = 0.99
+    sure_frames: int = 3
+    repeat_after_s: float = 30.0
+
+
+@dataclass(eq=False)
+class Visit:
+    """One stay of one vehicle, which may span several tracks."""
+
+    reading: Consensus
+    box: Box
+    sure: bool
+    """The reading is good enough to open a gate."""
+    seen_s: float
+    parked_at: Box | None = None
+
+
+class Event(NamedTuple):
+    """A visit has begun, or has got a better reading."""
+
+    visit: Visit
+    picture: Pixels | None
+
+
+class Tracker:
+    def __init__(self, rules: Rules, awaited: Callable[[str], bool] = lambda text: False) -> None:
+        """A text that is `awaited`, because it is or resembles a known plate, is worth waiting for until it is sure."""
+        self._rules, self._awaited = rules, awaited
+        self.tracks: dict[Track, Visit | None] = {}
+        self._visits: list[Visit] = []
+
+    @property
+    def parked(self) -> list[tuple[str, Box]]:
+        return [(visit.reading.text, visit.parked_at) for visit in self._visits if visit.parked_at]
+
+    def remember_parked(self, plates: Iterable[tuple[str, Box]], time_s: float) -> None:
+        seen_s = time_s - self._rules.repeat_after_s
+        self._visits += [Visit(Consensus(text, 1.0, 0), box, True, seen_s, box) for text, box in plates]
+
+    def unsettled(self, time_s: float) -> list[Track]:
+        """The tracks that are worth a look in every frame."""
+        return [
+            track
+            for track, visit in self.tracks.items()
+            if not visit and time_s - track.moved_s <= _PATIENCE_S and track.spot.score >= _LEAST_SCORE
+        ]
+
+    def update(self, spots: Iterable[Spot], time_s: float, snapshot: Callable[[Box], Pixels | None]) -> list[Event]:
+        events = []
+        for track in self._assign(list(spots), time_s):
+            known = self.tracks[track]
+            final = time_s - track.moved_s >= _PATIENCE_S
+            visit = self._improve(known, track) if known else self._decide(track, final=final)
+            # An undecided plate may be gone by the time that it is reported.
+            if visit or (track.spot.accepted and not track.spot.cut and not self.tracks[track]):
+                track.picture = snapshot(track.spot.box)
+            if visit:
+                events.append(Event(visit, track.picture))
+            self.still_there(track, time_s)
+        return events
+
+    def still_there(self, track: Track, time_s: float) -> None:
+        track.seen_s = time_s
+        if visit := self.tracks[track]:
+            visit.seen_s = time_s
+            if visit.parked_at and not _near(track.rest_box, visit.parked_at):
+                visit.parked_at = None
+            if not visit.parked_at and time_s - track.moved_s >= _PARKED_AFTER_S:
+                visit.parked_at = track.rest_box
+
+    def expire(self, time_s: float) -> list[Event]:
+        """End the tracks that have gone, and report those that deserve it and were still undecided."""
+        events = []
+        for track in [track for track in self.tracks if time_s - track.seen_s > _LOST_S]:
+            if self.tracks[track] is None and (visit := self._decide(track, final=True)):
+                events.append(Event(visit, track.picture))
+            del self.tracks[track]
+        self._visits = [
+            visit
+            for visit in self._visits[-_MOST_REMEMBERED:]
+            if time_s - visit.seen_s <= (_PARKED_MEMORY_S if visit.parked_at else self._rules.repeat_after_s)
+        ]
+        return events
+
+    def _assign(self, spots: list[Spot], time_s: float) -> list[Track]:
+        pairs = [(track.misfit(spot, time_s), track, spot) for track in self.tracks for spot in spots]
+        updated: list[Track] = []
+        for misfit, track, spot in sorted(pairs, key=lambda pair: pair[0]):
+            if misfit <= 1 and track not in updated and spot in spots:
+                track.add(spot, time_s)
+                updated.append(track)
+                spots.remove(spot)
+        for spot in spots:
+            if spot.score >= _LEAST_SCORE and len(self.tracks) < _MOST_TRACKS:
+                updated.append(Track(spot, time_s))
+                self.tracks[updated[-1]] = None
+        return updated
+
+    def _is_sure(self, reading: Consensus) -> bool:
+        return reading.confidence >= self._rules.sure_confidence and reading.frames >= self._rules.sure_frames
+
+    def _decide(self, track: Track, *, final: bool) -> Visit | None:
+        """`final`: the plate has stopped or gone, so better reads are not to be expected."""
+        reading = track.consensus
+        sure = self._is_sure(reading)
+        enough = reading.confidence >= _ENOUGH and reading.frames >= _LEAST_READS and not self._awaited(reading.text)
+        last_chance = final and reading.confidence >= _LEAST_CONFIDENCE and track.accepted_reads >= _LEAST_READS
+        if not (sure or enough or last_chance):
+            return None
+        earlier = next((visit for visit in reversed(self._visits) if self._continues(visit, track, sure)), None)
+        if earlier:
+            self.tracks[track] = earlier
+            return self._improve(earlier, track)
+        visit = self.tracks[track] = Visit(reading, track.spot.box, sure, track.seen_s)
+        self._visits.append(visit)
+        return visit
+
+    def _continues(self, visit: Visit, track: Track, sure: bool) -> bool:
+        text, earlier = track.consensus.text, visit.reading.text
+        # A parked car comes back into view, where it was, after a passer-by, a night or a restart.
+        if visit.parked_at and _near(track.first_box, visit.parked_at) and _near(track.spot.box, visit.parked_at):
+            return alike(text, earlier) or not sure
+        if track.born_s - visit.seen_s > self._rules.repeat_after_s:
+            return False
+        if merge_twins(text) == merge_twins(earlier):
+            return True
+        # Plates of one series are alike too. So two that are both sure, or are seen side by side, are two cars.
+        beside = visit.seen_s > track.born_s and not _near(track.spot.box, visit.box) and visit in self.tracks.values()
+        return alike(text, earlier) and track.born_s - visit.seen_s < 3 and not (sure and visit.sure) and not beside
+
+    def _improve(self, visit: Visit, track: Track) -> Visit | None:
+        reading = track.consensus
+        other_text = merge_twins(reading.text) != merge_twins(visit.reading.text)
+        # Something in front of a plate can hide characters, but never add any.
+        corrected = other_text and reading.text not in visit.reading.text
+        closer = track.spot.box.width > _CLOSER * visit.box.width
+        if not self._is_sure(reading) or (other_text and not corrected) or (visit.sure and not (corrected and closer)):
+            return None
+        visit.reading, visit.box, visit.sure = reading, track.spot.box, True
+        return visit
+
+
+def _near(box: Box, place: Box) -> bool:
+    """Loose enough for a plate that is half hidden."""
+    x, y = box.centre
+    return same_place(box, place) or (place.left <= x <= place.right and place.top <= y <= place.bottom)

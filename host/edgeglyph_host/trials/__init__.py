@@ -1,0 +1,1 @@
+"""Long measurements of the standalone reader, for `host trial`."""
