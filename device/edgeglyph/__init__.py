@@ -1,7 +1,27 @@
 """OCR for microcontrollers and small boards."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from edgeglyph.errors import EdgeglyphError, ModelError, PictureError, RegionError
 from edgeglyph.readers.plates.reader import PlateReader, PlateReading
 from edgeglyph.readers.reading import Reading
 
-__all__ = ["EdgeglyphError", "ModelError", "PictureError", "PlateReader", "PlateReading", "Reading", "RegionError"]
+# Imported on first use, so that reading plates does not wait for them.
+_LATE = {"DigitReader": "digits", "NumberReading": "digits", "KannadaReader": "kannada", "KannadaReading": "kannada"}
+
+if TYPE_CHECKING:
+    from edgeglyph.readers.digits.reader import DigitReader, NumberReading
+    from edgeglyph.readers.kannada.reader import KannadaReader, KannadaReading
+else:
+
+    def __getattr__(name: str) -> type:
+        if name not in _LATE:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.readers.{_LATE[name]}.reader"), name)
+
+
+__all__ = [
+    "DigitReader", "EdgeglyphError", "KannadaReader", "KannadaReading", "ModelError", "NumberReading", "PictureError",
+    "PlateReader", "PlateReading", "Reading", "RegionError",
+]  # fmt: skip

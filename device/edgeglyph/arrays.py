@@ -15,3 +15,6 @@ Floats: TypeAlias = NDArray[Any]
 
 Quad: TypeAlias = NDArray[Any]
 """float32 (4, 2): x and y of four corners, clockwise from the top left. A pixel's centre is at +0.5."""
+
+Box: TypeAlias = tuple[int, int, int, int]
+"""Left, top, right and bottom in whole pixels. The last two lie just outside."""

@@ -7,9 +7,14 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from edgeglyph.errors import EdgeglyphError
+from edgeglyph.readers.kannada.script import CHOICES
 from edgeglyph.readers.plates.reader import PlateReader
+
+if TYPE_CHECKING:
+    from edgeglyph import DigitReader, KannadaReader
 
 EXIT_BAD_INPUT = 1
 EXIT_CANNOT_RUN = 2
@@ -58,9 +63,18 @@ def add_plate_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--region", metavar="CODES", help="the formats to expect, such as de, us or de,nl (see: edgeglyph regions)")
     add("--region-file", type=Path, metavar="FILE", help="your own formats, in TOML")
+    add_model_options(parser)
+
+
+def add_kannada_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--only", choices=CHOICES, help="the Kannada characters to expect (default: all)")
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add("--model", action="append", default=[], metavar="PATH", help="use an exported model instead; may repeat")
     add("--threads", type=positive(int), default=1, metavar="N", help="for the networks (default: 1)")
-    add("--engine", default="litert", help="what runs the networks (default: litert)")
+    add("--engine", default="litert", help="what runs the networks: litert (the default) or fpga:PORT")
 
 
 def plate_reader_from(arguments: argparse.Namespace) -> PlateReader:
@@ -71,3 +85,15 @@ def plate_reader_from(arguments: argparse.Namespace) -> PlateReader:
         threads=arguments.threads,
         engine=arguments.engine,
     )
+
+
+def digit_reader_from(arguments: argparse.Namespace) -> "DigitReader":
+    from edgeglyph import DigitReader
+
+    return DigitReader(models=arguments.model, threads=arguments.threads, engine=arguments.engine)
+
+
+def kannada_reader_from(arguments: argparse.Namespace) -> "KannadaReader":
+    from edgeglyph import KannadaReader
+
+    return KannadaReader(arguments.only, models=arguments.model, threads=arguments.threads, engine=arguments.engine)

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from edgeglyph.arrays import Pixels
 from edgeglyph.output.report import shown_confidence
+from edgeglyph.readers.quads import extent
 from edgeglyph.readers.reading import Reading
 
 ACCEPTED_COLOUR = (0, 230, 70)
@@ -23,15 +25,31 @@ def label_font(size_px: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
         return ImageFont.load_default(size_px)
 
 
+def drawable(text: str) -> str:
+    """With Kannada in Latin letters, since few machines have a font for it."""
+    return "".join(map(_romanised, text))
+
+
+def _romanised(character: str) -> str:
+    script, *words = unicodedata.name(character, "?").split()
+    if script != "KANNADA":
+        return character
+    if character.isdigit():
+        return str(int(character))
+    return {"ANUSVARA": "m", "VISARGA": "h"}.get(words[-1], words[-1].lower())
+
+
 def annotate(picture: Pixels, accepted: Iterable[Reading], rejected: Iterable[Reading] = ()) -> Image.Image:
     image = Image.fromarray(picture)
     draw = ImageDraw.Draw(image)
-    size_px = max(14, max(image.size) // 45)
-    font = label_font(size_px)
     for readings, colour in (rejected, REJECTED_COLOUR), (accepted, ACCEPTED_COLOUR):
         for reading in readings:
+            # On a full sheet, labels must not be wider than their characters.
+            room_px = extent(reading.quad)[0] / 2.5
+            size_px = max(14, round(min(max(image.size) // 45, room_px)))
+            font = label_font(size_px)
             draw.line([*reading.polygon, reading.polygon[0]], colour, max(2, size_px // 10), joint="curve")
-            label = f"{reading.text} {shown_confidence(reading.confidence, 2):.2f}"
+            label = f"{drawable(reading.text)} {shown_confidence(reading.confidence, 2):.2f}"
             xs, ys = zip(*reading.polygon, strict=True)
             x = max(0, min(min(xs), image.width - draw.textlength(label, font)))
             y = min(ys) - 1.4 * size_px if min(ys) > 1.4 * size_px else min(max(ys), image.height - 1.3 * size_px)

@@ -9,7 +9,7 @@ from edgeglyph.readers.plates.reader import PlateReading
 _TOP_N = 10
 
 
-def as_openalpr(report: Report) -> dict[str, Any]:
+def as_openalpr(report: Report[PlateReading]) -> dict[str, Any]:
     return {
         "version": 2,
         "data_type": "alpr_results",
@@ -22,7 +22,7 @@ def as_openalpr(report: Report) -> dict[str, Any]:
     }
 
 
-def _result(plate: PlateReading, index: int, report: Report) -> dict[str, Any]:
+def _result(plate: PlateReading, index: int, report: Report[PlateReading]) -> dict[str, Any]:
     best = _candidate(plate.text, plate.confidence, plate.region)
     others = [
         _candidate(other.text, min(other.chance, plate.confidence, 1 - plate.confidence), other.region)

@@ -2,21 +2,24 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from edgeglyph.commands import printable
 from edgeglyph.readers.plates.reader import PlateReading
+from edgeglyph.readers.reading import Reading
+
+Result = TypeVar("Result", bound=Reading)
 
 
 @dataclass(frozen=True)
-class Report:
+class Report(Generic[Result]):
     source: str
     width: int
     height: int
     elapsed_ms: float
     """From decoded pixels to text."""
-    accepted: list[PlateReading]
-    rejected: list[PlateReading]
+    accepted: list[Result]
+    rejected: list[Result]
 
 
 def shown_confidence(confidence: float, digits: int) -> float:
@@ -24,24 +27,31 @@ def shown_confidence(confidence: float, digits: int) -> float:
     return math.floor(confidence * 10.0**digits) / 10.0**digits
 
 
-def as_lines(report: Report, *, explain: bool) -> list[str]:
+def as_lines(report: Report[Result], *, explain: bool = False) -> list[str]:
+    """`explain` adds the verdicts, which only plates have."""
     lines = []
-    for plate in report.accepted + (report.rejected if explain else []):
-        # A rejected text stays out of the plate's column, where a script would take it for a plate.
-        text = plate.text if plate.verdict.accepted else "-"
-        columns = [printable(report.source), text, f"{shown_confidence(plate.confidence, 2):.2f}"]
-        if explain:
-            outcome = "accepted" if plate.verdict.accepted else f"rejected {plate.text}".strip()
-            columns.append(f"{outcome}: {plate.verdict.rule}")
+    for reading in report.accepted + (report.rejected if explain else []):
+        columns = [printable(report.source), reading.text, f"{shown_confidence(reading.confidence, 2):.2f}"]
+        if explain and isinstance(reading, PlateReading):
+            outcome = "accepted" if reading.verdict.accepted else f"rejected {reading.text}".strip()
+            columns.append(f"{outcome}: {reading.verdict.rule}")
+            # A rejected text stays out of the plate's column, where a script would take it for a plate.
+            columns[1] = reading.text if reading.verdict.accepted else "-"
         lines.append("\t".join(columns))
     return lines
 
 
-def as_json(report: Report, *, explain: bool) -> dict[str, Any]:
-    def describe(plate: PlateReading) -> dict[str, Any]:
-        fields = {"text": plate.text, "confidence": shown_confidence(plate.confidence, 4), "polygon": plate.polygon}
-        measures = {name: round(value, 3) for name, value in plate.measures._asdict().items()}
-        return fields | ({"rule": plate.verdict.rule, "measures": measures} if explain else {})
+def as_json(report: Report[Result], *, explain: bool = False) -> dict[str, Any]:
+    def describe(reading: Reading) -> dict[str, Any]:
+        fields = {
+            "text": reading.text,
+            "confidence": shown_confidence(reading.confidence, 4),
+            "polygon": reading.polygon,
+        }
+        if explain and isinstance(reading, PlateReading):
+            measures = {name: round(value, 3) for name, value in reading.measures._asdict().items()}
+            return fields | {"rule": reading.verdict.rule, "measures": measures}
+        return fields
 
     record = {
         "source": report.source,

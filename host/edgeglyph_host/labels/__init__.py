@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from edgeglyph_host.errors import DataError
-from edgeglyph_host.labels.examples import Dataset, Example, blame, read_text
+from edgeglyph_host.labels.examples import Dataset, Example, Spell, blame, plate_text, read_text
 from edgeglyph_host.labels.folder import Folder
 from edgeglyph_host.labels.jsonl import read_jsonl
 from edgeglyph_host.labels.table import NotLabelsError, read_table
@@ -21,9 +21,12 @@ from edgeglyph_host.labels.yolo import read_yolo
 
 _TEST_SPLIT = re.compile("(?<![a-z])test(ing|set)?(?![a-z])", re.IGNORECASE)
 _FILE_READERS = {".jsonl": read_jsonl, ".csv": read_table, ".tsv": read_table}
+LABEL_SUFFIXES = tuple(_FILE_READERS)
+
+Purpose = Literal["training", "scoring"]
 
 
-def load_dataset(path: Path, purpose: Literal["training", "scoring"] = "scoring") -> Dataset:
+def load_dataset(path: Path, purpose: Purpose = "scoring", spell: Spell = plate_text) -> Dataset:
     """`path` is a label file, or a folder or zip file that holds labels and pictures.
 
     If it has a test split beside others, training leaves that split out and scoring uses it alone.
@@ -33,11 +36,11 @@ def load_dataset(path: Path, purpose: Literal["training", "scoring"] = "scoring"
     suffix = path.suffix.lower()
     if path.is_dir() or suffix == ".zip":
         folder = Folder(path if path.is_dir() else unpack(path))
-        by_file = _read_folder(folder)
+        by_file = _read_folder(folder, spell)
         roots = [folder.root, *(file.parent for file in folder.with_suffix(".json"))]
     elif suffix in (*_FILE_READERS, ".yaml", ".yml"):
         folder = Folder(path.parent)
-        by_file = {"": _FILE_READERS[suffix](path, folder) if suffix in _FILE_READERS else read_yolo(folder)}
+        by_file = {"": _FILE_READERS[suffix](path, folder, spell) if suffix in _FILE_READERS else read_yolo(folder)}
         roots = [folder.root]
     else:
         raise DataError(f"{path}: give a folder, or a .zip, .jsonl, .csv or YOLO .yaml file")
@@ -46,12 +49,16 @@ def load_dataset(path: Path, purpose: Literal["training", "scoring"] = "scoring"
     for file, examples in by_file.items():
         for example in examples:
             place = f"{file} {os.path.relpath(example.path.parent, folder.root)}"
-            splits[bool(_TEST_SPLIT.search(place))].append(example)
+            splits[is_test_split(place)].append(example)
     wanted, others = splits[purpose == "scoring"], splits[purpose != "scoring"]
     if not wanted and not others:
         raise DataError(f"{path}: found no labelled pictures (JSON lines, CSV, Pascal VOC or YOLO)")
     sources = {name: source for root in dict.fromkeys(roots) for name, source in read_sources(root).items()}
     return Dataset(path.resolve().name, wanted or others, sources, len(others) if wanted else 0)
+
+
+def is_test_split(place: str) -> bool:
+    return bool(_TEST_SPLIT.search(place))
 
 
 def unpack(archive: Path) -> Path:
@@ -77,14 +84,14 @@ def read_sources(root: Path) -> dict[str, dict[str, object]]:
         return {name: dict(source) for name, source in json.loads(read_text(file)).items()}
 
 
-def _read_folder(folder: Folder) -> dict[str, list[Example]]:
+def _read_folder(folder: Folder, spell: Spell) -> dict[str, list[Example]]:
     """Examples by the label file that they came from, where one file lists many."""
     refusals = []
     for suffix, read in _FILE_READERS.items():
         by_file = {}
         for file in folder.with_suffix(suffix):
             try:
-                by_file[str(file.relative_to(folder.root))] = read(file, folder)
+                by_file[str(file.relative_to(folder.root))] = read(file, folder, spell)
             except NotLabelsError as error:
                 refusals.append(error)
         if by_file and not refusals:

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +18,8 @@ from edgeglyph.sources.pictures import load_picture
 from edgeglyph_host.errors import DataError
 
 Box = tuple[float, float, float, float]
+Spell = Callable[[str], str | None]
+"""From a label as it was typed to its text. Raises ValueError if it cannot be used."""
 _ONE_IN = 20
 
 # What people call the field with a plate's text, from the most to the least telling, as `bare_name` gives it.

@@ -7,14 +7,23 @@ from typing import Any
 import numpy as np
 
 from edgeglyph.readers.quads import bounds
-from edgeglyph_host.labels.examples import BOX_LIKE_NAME, Example, Plate, blame, checked_box, plate_text, read_text
+from edgeglyph_host.labels.examples import (
+    BOX_LIKE_NAME,
+    Example,
+    Plate,
+    Spell,
+    blame,
+    checked_box,
+    plate_text,
+    read_text,
+)
 from edgeglyph_host.labels.folder import Folder
 
 _PLATE_KEYS = {"text", "box", "plates"}
 _OTHER_KEYS = {"file", "words", "model_labelled"}
 
 
-def read_jsonl(file: Path, folder: Folder) -> list[Example]:
+def read_jsonl(file: Path, folder: Folder, spell: Spell = plate_text) -> list[Example]:
     examples = []
     for number, line in enumerate(read_text(file).split("\n"), 1):
         if not line.strip():
@@ -27,7 +36,8 @@ def read_jsonl(file: Path, folder: Folder) -> list[Example]:
             plates = record.get("plates", [record] if record.keys() & {"text", "box"} else [])
             words = [bounds(np.array(word["polygon"], float)) for word in record.get("words", [])]
             path = folder.picture_named(record["file"], file)
-            examples.append(Example(path, tuple(map(_plate, plates)), tuple(words), bool(record.get("model_labelled"))))
+            labels = tuple(_plate(plate, spell) for plate in plates)
+            examples.append(Example(path, labels, tuple(words), bool(record.get("model_labelled"))))
     return examples
 
 
@@ -37,11 +47,11 @@ def _fields(record: object) -> dict[str, Any]:
     return {key.strip().lower(): value for key, value in record.items()}
 
 
-def _plate(record: object) -> Plate:
+def _plate(record: object, spell: Spell) -> Plate:
     fields = _fields(record)
     if not fields.keys() & {"box", "text"}:
         raise ValueError('a plate needs "box" or "text"')
     if "box" not in fields and (unread := list(filter(BOX_LIKE_NAME.search, fields))):
         raise ValueError(f'cannot use "{unread[0]}"; give "box": [left, top, right, bottom]')
     box, text = fields.get("box"), fields.get("text")
-    return Plate(None if box is None else checked_box(box), None if text is None else plate_text(str(text)))
+    return Plate(None if box is None else checked_box(box), None if text is None else spell(str(text)))

@@ -15,6 +15,7 @@ from edgeglyph_host.labels.examples import (
     Box,
     Example,
     Plate,
+    Spell,
     bare_name,
     blame,
     checked_box,
@@ -46,7 +47,7 @@ class NotLabelsError(DataError):
     """A table is about something else."""
 
 
-def read_table(file: Path, folder: Folder) -> list[Example]:
+def read_table(file: Path, folder: Folder, spell: Spell = plate_text) -> list[Example]:
     columns, rows = _parse(file)
     things: dict[Path, list[Thing]] = defaultdict(list)
     crops: dict[Path, str] = {}
@@ -57,7 +58,7 @@ def read_table(file: Path, folder: Folder) -> list[Example]:
             label = cells.get("text", "" if box else cells.get("class", ""))
             if re.fullmatch(r"\d[.,]\d+E\+\d+", label):
                 raise ValueError(f"a spreadsheet turned this plate into {label}; format the column as text")
-            text = plate_text(label)
+            text = spell(label) if label else None
             if text and not box:
                 if crops.setdefault(path, text) != text:
                     raise ValueError(f"{cells['file']} has two texts for one plate; keep one, or give each its box")

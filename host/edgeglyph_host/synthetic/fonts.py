@@ -1,11 +1,11 @@
-"""Fonts for synthetic plates, and lines of text drawn with them."""
+"""Fonts for synthetic data, and lines of text drawn with them."""
 
 import functools
 import logging
 import random
 import re
 import string
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import cv2
@@ -14,6 +14,7 @@ from fontTools.ttLib import TTFont, TTLibError
 from PIL import Image, ImageDraw, ImageFont
 
 from edgeglyph.arrays import Pixels
+from edgeglyph.readers.kannada.script import CONSONANTS
 from edgeglyph.sources.files import files_under
 from edgeglyph_host.errors import DataError
 from edgeglyph_host.labels import read_sources, unpack
@@ -74,6 +75,12 @@ class Font:
             self._glyphs[character] = ink[:, left : left + width] if width else ink[:, : CAPITAL_PX // 4]
         return self._glyphs[character]
 
+    def word(self, text: str) -> Pixels:
+        """The ink of a text in any script, cut tight on all sides."""
+        mask = self._face.getmask(text)
+        image = Image.frombytes("L", mask.size, bytes(mask))
+        return np.asarray(image.crop(image.getbbox()))
+
 
 def draw_word(glyphs: Sequence[Pixels], gap_px: int, narrowest_px: int = 0) -> Pixels:
     """Glyphs side by side. One narrower than `narrowest_px`, such as a 1, is centred in that width."""
@@ -92,16 +99,18 @@ class FontLibrary:
 
     def __init__(self, paths: Sequence[Path] = (), *, use_system: bool = True) -> None:
         self.sources: dict[str, dict[str, object]] = {}
-        self.all: list[Font] = []
+        self._of_any_script: list[Font] = []
         for path in paths:
             root = unpack(path) if path.suffix.lower() == ".zip" else path
             fonts = _usable([root] if root.is_file() else list(files_under(root)))
             if not fonts:
-                raise DataError(f"{path}: no font here has the letters A-Z and the digits")
-            self.all += fonts
+                raise DataError(f"{path}: no font here has the letters A-Z and the digits, or Kannada's letters")
+            self._of_any_script += fonts
             self.sources |= read_sources(root) if root.is_dir() else {}
         if not paths and use_system:
-            self.all = _usable([file for name in _SYSTEM_FOLDERS for file in files_under(Path(name).expanduser())])
+            files = [file for name in _SYSTEM_FOLDERS for file in files_under(Path(name).expanduser())]
+            self._of_any_script = _usable(files)
+        self.all = self.covering(_BASIC)
         self.all = self.all or [Font(None, frozenset(string.ascii_letters + string.digits + ":/-."))]
 
         plain = [font for font in self.all if not _FANCY.search(font.name)] or self.all
@@ -119,6 +128,9 @@ class FontLibrary:
     def choose(self, rng: random.Random, **shares: float) -> Font:
         """A font of one of the kinds american, real, plate_like, sign and plain, by their shares."""
         return rng.choice(self._kinds[rng.choices(list(shares), list(shares.values()))[0]])
+
+    def covering(self, characters: Iterable[str]) -> list[Font]:
+        return [font for font in self._of_any_script if font.characters.issuperset(characters)]
 
     def having(self, character: str) -> list[Font]:
         return [font for font in self._kinds["plain"] if character in font.characters]
@@ -139,6 +151,6 @@ def _usable(files: list[Path]) -> list[Font]:
                 characters = frozenset(map(chr, face.getBestCmap() or ()))
         except (TTLibError, OSError, KeyError):
             continue
-        if characters >= _BASIC:
+        if characters >= _BASIC or characters.issuperset(CONSONANTS):
             fonts.append(Font(file, characters))
     return fonts

@@ -34,6 +34,14 @@ class Block(nn.Module):
         return result
 
 
+class Skip(nn.Sequential):
+    """Layers whose output is added to their input."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        result: Tensor = features + super().forward(features)  # type: ignore[no-untyped-call]
+        return result
+
+
 def blocks(count: int, width: int, kernel: Pair = (3, 3)) -> list[Block]:
     return [Block(width, kernel) for _ in range(count)]
 

@@ -15,6 +15,7 @@ from edgeglyph_host.labels.examples import blame, read_text
 CHECKPOINT_FILE = "checkpoint.pt"
 CALIBRATION_FILE = "calibration.npz"
 _OPTIONS_FILE = "options.json"
+_PATHS = ("data", "fonts", "model", "start")
 _RUNS = Path("runs")
 
 
@@ -32,6 +33,8 @@ class Options:
     learning_rate: float | None = None
     blend: float | None = None
     seed: int | None = None
+    hold_out: Sequence[str] = ()
+    network: str | None = None
 
     def save(self, folder: Path) -> None:
         (folder / _OPTIONS_FILE).write_text(json.dumps(asdict(self._with_full_paths()), indent=1))
@@ -44,7 +47,8 @@ class Options:
             raise TrainingError(f"{folder} is a run of {saved.task}, not of {self.task}")
         given = self._with_full_paths()._given()
         # The card names one set of sources for the run, and the alphabet follows from them.
-        if any(name in given and given[name] != getattr(saved, name) for name in ("data", "fonts", "model", "start")):
+        fixed = *_PATHS, "hold_out", "network"
+        if any(name in given and given[name] != getattr(saved, name) for name in fixed):
             raise TrainingError("a resumed run keeps its data, fonts and weights; start another with --from instead")
         return replace(saved, **given)
 
@@ -54,7 +58,7 @@ class Options:
         for name, value in self._given().items():
             flag = "--from" if name == "start" else "--" + name.replace("_", "-")
             for item in value if isinstance(value, list | tuple) else [value]:
-                words += [flag, Path(item).resolve().name if isinstance(item, str) else str(item)]
+                words += [flag, Path(item).resolve().name if name in _PATHS else str(item)]
         return shlex.join(words)
 
     def _with_full_paths(self) -> Self:

@@ -19,15 +19,18 @@ from edgeglyph_host.synthetic.fonts import FontLibrary
 from edgeglyph_host.tasks import task_class
 from edgeglyph_host.training.loop import train
 from edgeglyph_host.training.options import CALIBRATION_FILE, CHECKPOINT_FILE, Options
-from edgeglyph_host.training.task import Materials, Schedule, Start, Weights
+from edgeglyph_host.training.task import Credit, Materials, Schedule, Start, Task, Weights
 
 _CREDIT_KEYS = ("dataset", "repository", "commit", "made_by", "licence")
 
 
 def run(options: Options, folder: Path, device_name: str | None, threads: int | None) -> dict[str, float]:
     """Train, or go on training, in `folder`. Returns the validation scores."""
-    if options.model and options.task != "plate_judge":
-        raise TrainingError("--model is for plate_judge; give starting weights with --from")
+    kind = task_class(options.task)
+    for name in "model", "hold_out", "network":
+        if getattr(options, name) and name not in kind.takes:
+            hint = "; give starting weights with --from" if name == "model" else ""
+            raise TrainingError(f"{options.task} takes no --{name.replace('_', '-')}{hint}")
     if options.blend and not (options.start and options.blend < 1):
         raise TrainingError("--blend needs --from, and a share below 1")
     device = _device(device_name)
@@ -39,13 +42,16 @@ def run(options: Options, folder: Path, device_name: str | None, threads: int | 
 
     materials = Materials(
         start=load_start(options.start, options.task) if options.start else None,
-        datasets=[load_dataset(Path(path), "training") for path in options.data],
+        datasets=[load_dataset(Path(path), "training") for path in options.data if kind.reads_plate_labels],
         fonts=FontLibrary([Path(path) for path in options.fonts]),
         models=options.model,
+        data=list(map(Path, options.data)),
+        hold_out=options.hold_out,
+        network=options.network,
     )
     for dataset in materials.datasets:
         print(dataset.describe(), file=sys.stderr)
-    task = task_class(options.task)(materials)
+    task = kind(materials)
     default = task.fine_tuning if materials.start else task.from_scratch
     schedule = Schedule(
         default.steps if options.steps is None else options.steps,
@@ -70,7 +76,7 @@ def run(options: Options, folder: Path, device_name: str | None, threads: int | 
         np.savez_compressed(folder / CALIBRATION_FILE, pixels=sample)
     scores = task.validate()
     card = {"format_version": FORMAT_VERSION, "task": options.task, **task.card_fields(), "validation": scores}
-    write_card(folder, card | _provenance(options, materials))
+    write_card(folder, card | _provenance(options, materials, task))
     return scores
 
 
@@ -97,20 +103,23 @@ def _device(name: str | None) -> torch.device:
     return torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
 
 
-def _provenance(options: Options, materials: Materials) -> dict[str, Any]:
+def _provenance(options: Options, materials: Materials, task: Task) -> dict[str, Any]:
     """Every command and data source behind these weights, those of the starting weights included."""
     earlier = materials.start.card if materials.start else {}
     sources = dict(earlier.get("sources", {}))
     described = dict(materials.fonts.sources)
-    for dataset in materials.datasets:
-        described |= dataset.sources or {dataset.name: {"licence": "not stated"}}
+    credits = task.credits() + [
+        Credit(data.name, data.sources, len(data.examples), sum(example.model_labelled for example in data.examples))
+        for data in materials.datasets
+    ]
+    for credit in credits:
+        described |= credit.sources or {credit.name: {"licence": "not stated"}}
     for name, source in described.items():
         sources[name] = {key: str(source[key]) for key in _CREDIT_KEYS if key in source}
-    examples = [example for dataset in materials.datasets for example in dataset.examples]
     stage = {
         "command": options.command(),
         "starting_weights": materials.start.name if materials.start else "none",
-        "pictures": len(examples),
-        "model_labelled_pictures": sum(example.model_labelled for example in examples),
+        "pictures": sum(credit.pictures for credit in credits),
+        "model_labelled_pictures": sum(credit.model_labelled_pictures for credit in credits),
     }
     return {"training": [*earlier.get("training", []), stage], "sources": sources}

@@ -4,6 +4,7 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar
 
 import torch
@@ -35,6 +36,22 @@ class Materials:
     start: Start | None
     models: Sequence[ModelSource]
     """Exported models, for a task that learns from their output."""
+    data: Sequence[Path] = ()
+    """The paths of --data. Unless the task reads them itself, `datasets` holds their plates."""
+    hold_out: Sequence[str] = ()
+    """Patterns for the writers or meters that are not to be learnt from."""
+    network: str | None = None
+    """Which of the task's networks to train, where it has several."""
+
+
+@dataclass(frozen=True)
+class Credit:
+    """One data set that a task learnt from, for the card."""
+
+    name: str
+    sources: dict[str, dict[str, Any]]
+    pictures: int
+    model_labelled_pictures: int = 0
 
 
 @dataclass(frozen=True)
@@ -48,6 +65,10 @@ class Task(ABC):
     from_scratch: ClassVar[Schedule]
     fine_tuning: ClassVar[Schedule]
     half_precision: ClassVar[bool] = True
+    reads_plate_labels: ClassVar[bool] = True
+    """If not, the task loads `Materials.data` itself, and names it in `credits`."""
+    takes: ClassVar[frozenset[str]] = frozenset()
+    """Which of the options model, hold_out and network mean something to this task. The others are refused."""
     network: nn.Module
 
     @abstractmethod
@@ -77,6 +98,10 @@ class Task(ABC):
     def calibration(self) -> Pixels | None:
         """Inputs (n, height, width, channels) that set the int8 ranges; None if there is nothing to convert."""
         return None
+
+    def credits(self) -> list[Credit]:
+        """The data that the task loaded itself."""
+        return []
 
 
 def half_precision_where_quick(device: torch.device, *, wanted: bool = True) -> torch.autocast:

@@ -65,6 +65,7 @@ class Anfis(nn.Module):
 class PlateJudgeTask(Task):
     from_scratch = fine_tuning = Schedule(steps=1500, batch_size=1024, learning_rate=0.03)
     half_precision = False
+    takes = frozenset({"model"})
 
     def __init__(self, materials: Materials) -> None:
         self.network = self._anfis = Anfis()

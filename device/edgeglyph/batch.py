@@ -1,0 +1,100 @@
+"""What every reading command does: load each input, read it, print the result and carry on past a bad one."""
+
+import argparse
+import json
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import cv2
+
+from edgeglyph.arrays import Pixels
+from edgeglyph.commands import EXIT_BAD_INPUT, printable
+from edgeglyph.errors import EdgeglyphError, PictureError
+from edgeglyph.native import native_messages_hidden
+from edgeglyph.output.annotate import annotate, save_new
+from edgeglyph.output.report import Report, Result, as_json, as_lines
+from edgeglyph.sources.files import STANDARD_INPUT, expand_inputs
+from edgeglyph.sources.pictures import load_picture
+
+
+def add_input_options(parser: argparse.ArgumentParser, one: str, *other_formats: str) -> None:
+    """`one` names what a cropped input holds."""
+    add = parser.add_argument
+    add("inputs", nargs="+", metavar="INPUT", help="a picture, a folder of pictures, or - for standard input")
+    add("--format", choices=("text", "json", *other_formats), default="text", help="default: text")
+    add("--json", dest="format", action="store_const", const="json", help="short for --format json")
+    add("--cropped", action="store_true", help=f"each input is already one {one}")
+    add("--annotate", type=Path, metavar="DIR", help="save each picture there with its readings drawn in")
+
+
+def read_inputs(
+    arguments: argparse.Namespace,
+    read: Callable[[Pixels], tuple[list[Result], list[Result]]],
+    sought: str,
+    show: Callable[[Report[Result]], str] | None = None,
+) -> int:
+    """Returns the exit status.
+
+    `read` gives the accepted readings, and any rejected ones that are to be shown. `sought` is for "no ... found".
+    `show` replaces the usual text or JSON.
+    """
+    cv2.setNumThreads(arguments.threads)
+    names = expand_inputs(arguments.inputs, skip=arguments.annotate)
+    if arguments.annotate:
+        if os.path.realpath(arguments.annotate) in map(os.path.realpath, arguments.inputs):
+            raise EdgeglyphError("--annotate needs a folder of its own, or its pictures become inputs next time")
+        arguments.annotate.mkdir(parents=True, exist_ok=True)
+    status = 0
+    for name in _with_progress(names):
+        try:
+            with native_messages_hidden():
+                picture = _load(name)
+        except PictureError as error:
+            status = EXIT_BAD_INPUT
+            if arguments.format == "json":
+                _say(json.dumps({"source": name, "error": str(error)}))
+            else:
+                _say(f"edgeglyph: {printable(name)}: {error}", to_errors=True)
+            continue
+        started = time.perf_counter()
+        accepted, rejected = read(picture)
+        elapsed_ms = 1000 * (time.perf_counter() - started)
+        report = Report(name, picture.shape[1], picture.shape[0], elapsed_ms, accepted, rejected)
+        if shown := show(report) if show else _plainly(report, arguments.format):
+            _say(shown)
+        else:
+            _say(f"{printable(name)}: no {sought} found", to_errors=True)
+        if arguments.annotate:
+            stem = "stdin" if name == STANDARD_INPUT else Path(name).stem
+            save_new(annotate(picture, accepted, rejected), arguments.annotate, stem)
+    return status
+
+
+def _plainly(report: Report[Result], style: str) -> str:
+    return json.dumps(as_json(report)) if style == "json" else "\n".join(as_lines(report))
+
+
+def _load(name: str) -> Pixels:
+    if name == STANDARD_INPUT:
+        return load_picture(sys.stdin.buffer.read())
+    if os.path.isdir(name):  # noqa: PTH112 (Path.is_dir can raise)
+        raise PictureError("no pictures in this folder" if os.access(name, os.R_OK) else "permission denied")
+    return load_picture(name)
+
+
+def _with_progress(names: list[str]) -> Iterator[str]:
+    if len(names) > 1 and sys.stderr.isatty():
+        from tqdm import tqdm  # Imported late: a single photo should not wait for it.
+
+        yield from tqdm(names, unit="picture", leave=False, mininterval=0, miniters=1)
+    else:
+        yield from names
+
+
+def _say(line: str, *, to_errors: bool = False) -> None:
+    if sys.stderr.isatty():
+        print("\r\x1b[K", end="", file=sys.stderr, flush=True)  # Clears the progress bar, which then redraws itself.
+    print(line, file=sys.stderr if to_errors else sys.stdout, flush=True)

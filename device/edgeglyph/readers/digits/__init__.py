@@ -1,0 +1,1 @@
+"""Numbers on paper and in meters' windows."""

@@ -1,0 +1,1 @@
+"""Handwritten Kannada letters and numerals, one by one."""

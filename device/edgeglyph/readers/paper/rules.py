@@ -1,0 +1,67 @@
+"""The tilt of a page, and its ruled lines."""
+
+import cv2
+import numpy as np
+
+from edgeglyph.arrays import Pixels
+
+MAX_TILT_DEG = 15
+
+_SAMPLED_POINTS = 12_000
+# Below this many stroke widths across, the ink may be one character, whose slant is no tilt.
+_SHORTEST_ROW = 45
+_SLENDERNESS = 60
+
+
+def tilt_deg(mask: Pixels, stroke_px: float) -> float:
+    """The angle, clockwise, at which the ink falls into the sharpest rows. 0 if there is no clear one."""
+    points = cv2.findNonZero(mask)
+    if points is None:
+        return 0
+    xs, ys = points.reshape(-1, 2)[:: 1 + len(points) // _SAMPLED_POINTS].T.astype(np.float32)
+    if np.ptp(xs) < _SHORTEST_ROW * stroke_px:
+        return 0
+    ys += np.random.default_rng(0).random(len(ys), np.float32)  # Or whole pixels would favour 0 degrees.
+
+    def sharpness(angle_deg: float) -> float:
+        rows = (ys - xs * np.tan(np.radians(angle_deg))) / 3
+        counts = np.bincount((rows - rows.min()).astype(np.intp))
+        return float(counts @ counts)
+
+    best = max(np.arange(-MAX_TILT_DEG, MAX_TILT_DEG + 0.1, 0.5).tolist(), key=sharpness)
+    best = max((best + np.arange(-0.4, 0.5, 0.1)).tolist(), key=sharpness)
+    return float(best) if sharpness(best) > 1.08 * sharpness(0) else 0
+
+
+def without_rules(strength: Pixels, floor: int, shortest_share: float = 0.4) -> Pixels:
+    """Level ink less its long, thin lines both ways. Strokes that cross a line stay whole."""
+    across = _without_level_rules(strength, floor, shortest_share)
+    return cv2.transpose(_without_level_rules(cv2.transpose(across), floor, shortest_share))
+
+
+def _without_level_rules(strength: Pixels, floor: int, shortest_share: float) -> Pixels:
+    width = strength.shape[1]
+    one_character = shortest_share > 0.5
+    # Lines are found piece by piece, and thickened first, since perspective and curled paper bend them.
+    piece = np.ones((1, max(width // (3 if one_character else 20), 15) | 1), np.uint8)
+    lines = cv2.morphologyEx(cv2.dilate(strength, np.ones((3, 3), np.uint8)), cv2.MORPH_OPEN, piece)
+    found = (lines > floor // 2).view(np.uint8)
+    if not found.any():
+        return strength
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(cv2.morphologyEx(found, cv2.MORPH_CLOSE, piece))
+    lengths = stats[:, cv2.CC_STAT_WIDTH]
+    thicknesses = np.maximum(1, stats[:, cv2.CC_STAT_AREA] / np.maximum(1, lengths) - 3)
+    slender = lengths > (12 if one_character else _SLENDERNESS) * thicknesses
+    ruled = slender & (lengths >= shortest_share * width)
+    if ruled[1:].sum() > 2:  # On ruled paper, light and wear break some lines into shorter ones.
+        ruled |= slender & (lengths > 2 * piece.size)
+    ruled[0] = False
+    if not ruled.any():
+        return strength
+    lines *= ruled.view(np.uint8)[labels]
+    # A stroke that runs along a line is stronger than the line is further on.
+    far = np.ones((1, min(4 * piece.size, width // 2) | 1), np.uint8)
+    lines = cv2.min(lines, cv2.morphologyEx(cv2.dilate(lines, np.ones((7, 1), np.uint8)), cv2.MORPH_OPEN, far))
+    rest = cv2.subtract(strength, cv2.convertScaleAbs(lines, alpha=1.15))
+    bridge = np.ones((round(np.median(thicknesses[ruled])) + 5 | 1, 3), np.uint8)
+    return cv2.min(strength, cv2.morphologyEx(rest, cv2.MORPH_CLOSE, bridge))

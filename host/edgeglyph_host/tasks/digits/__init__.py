@@ -1,0 +1,1 @@
+"""Handwritten, printed and seven-segment digits, for the smallest FPGA."""

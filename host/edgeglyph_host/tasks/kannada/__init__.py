@@ -1,0 +1,1 @@
+"""Kannada letters and numerals, by a capsule network or a plain CNN."""

@@ -1,0 +1,1 @@
+"""The Kannada reader, distilled to fit the smallest FPGA."""
