@@ -4,12 +4,15 @@ import math
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import cv2
 import numpy as np
 
 from edgeglyph.arrays import Pixels
+from edgeglyph_host.errors import DataError
+from edgeglyph_host.labels import load_dataset
 from edgeglyph_host.labels.examples import Example
 from edgeglyph_host.synthetic.camera import smear
 
@@ -90,3 +93,18 @@ class Stage:
                     centre = self.width * (start + drift * nearness), self.height * (0.2 + 0.85 * nearness)
                     car.draw(frame, centre, float(plate_px), blur_share * float(plate_px))
             yield self.expose(frame, rng, _DUSK_LIGHT if kind == "dusk" else 1.0)
+
+
+def labelled_photos(data: Sequence[Path], half: str | None = None) -> list[tuple[int, Example]]:
+    """The photos that have a boxed plate with text, each with its line, in a shuffled order that repeats."""
+    lines = [pair for path in data for pair in enumerate(load_dataset(path).examples)]
+    wanted = {None: (0, 1), "even": (0,), "odd": (1,)}[half]
+    photos = [
+        (line, example)
+        for line, example in lines
+        if line % 2 in wanted and example.plates and example.plates[0].box and example.plates[0].text
+    ]
+    if not photos:
+        raise DataError("found no photo whose plate has a box and a text")
+    random.Random(0).shuffle(photos)
+    return photos

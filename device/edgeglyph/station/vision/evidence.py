@@ -14,6 +14,8 @@ from edgeglyph.station.vision.texts import plate_key
 _INDEPENDENCE = 0.3
 _WIDTH_POWER = 2
 _CUT_WEIGHT = 0.1
+# The reader can be sure of a distant plate and wrong: at 40 pixels, a B is an 8.
+_TRUSTED_PX = 64
 _MOST_CONFIDENCE = 0.9999
 
 
@@ -36,8 +38,9 @@ def combine(reads: Sequence[Spot]) -> Consensus:
     votes: list[dict[str, float]] = [defaultdict(float) for _ in guide]
     spellings: list[Counter[str]] = [Counter() for _ in guide]
     for read, weight in zip(reads, weights, strict=True):
+        trust = min(1.0, read.box.width / _TRUSTED_PX)
         for position, character, confidence in _aligned(read, guide):
-            votes[position][merge_twins(character)] += weight * _evidence(confidence)
+            votes[position][merge_twins(character)] += weight * trust * _evidence(confidence)
             spellings[position][character] += round(weight * read.confidence)
 
     text, margins = "", []

@@ -12,7 +12,7 @@ from edgeglyph.station.vision.spots import Spot
 from edgeglyph.station.vision.texts import alike
 from edgeglyph.station.vision.tracks import Track, same_place
 
-_ENOUGH = 0.9
+_ENOUGH = 0.93
 _LEAST_CONFIDENCE = 0.3
 _LEAST_READS = 3
 _LEAST_SCORE = 0.05
