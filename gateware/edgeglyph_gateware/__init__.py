@@ -1,0 +1,1 @@
+"""The FPGA side: the accelerator, the SoC around it, its firmware and its simulator."""
