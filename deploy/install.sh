@@ -30,7 +30,7 @@ check_system() {
 }
 
 install_system_packages() {
-    local packages=(python3-venv python3-numpy) package
+    local packages=(passwd python3-venv python3-numpy) package
     apt-get update -qq
     for package in python3-picamera2 python3-gpiozero python3-lgpio; do
         # Other Debian systems lack these, and can still use USB and network cameras.

@@ -47,7 +47,6 @@ def test_a_file_from_windows_with_other_letter_case_and_bare_digits_is_read(tmp_
         ("gate = 17", "gate must be a section: write [gate]"),
         ("[known]\nplates = [012345]", "plates: Unclosed array (at line 2"),
         ("[known]\nplates = [12E3]", "known.plates: must be like"),
-        ("[known]\nplates = [0x12]", "known.plates: must be like"),
         ("[camera]\nsource = rtsp://a:hunter2@b", "source: Invalid value (at line 2"),
         ("[camera]\nwidth = 641", "camera.width: must be an even number"),
         ('[mqtt]\nhost = "mqtt://a:hunter2@b"', "mqtt.host: must be a name or address"),

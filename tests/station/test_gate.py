@@ -77,9 +77,9 @@ def test_a_near_miss_is_logged_and_opens_only_if_allowed(start, pin):
 
 def test_a_known_plate_that_becomes_sure_later_opens_then_and_stays_one_visit(start, pin):
     station = start(GATE)
-    show(station, [scene(("AB123CD", (50, 200), 100))] * 30)  # At the picture's edge.
+    show(station, [scene(("AB123CD", (40, 200), 100))] * 30)  # At the picture's edge.
     assert ([event["event_type"] for event in station.events], True in levels(pin)) == (["unsure"], False)
-    show(station, [scene(("AB123CD", (50 + 15 * step, 200), 100)) for step in range(15)])
+    show(station, [scene(("AB123CD", (40 + 15 * step, 200), 100)) for step in range(15)])
     assert [(event["id"], event["event_type"]) for event in station.events] == [(1, "unsure"), (1, "known")]
     assert [(record.outcome, record.opened) for record in find(station.database)] == [("known", True)]
 

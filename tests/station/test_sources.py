@@ -151,7 +151,9 @@ class Publisher(threading.Thread):
     def run(self):
         while not self.stopping.wait(0.1):
             with suppress(av.FFmpegError), av.open(self.url, "w", "rtsp", {"rtsp_transport": "tcp"}) as output:
-                stream = output.add_stream("libx264", FPS, {"preset": "ultrafast", "tune": "zerolatency", "g": "5"})
+                stream = output.add_stream(
+                    "libx264", FPS, options={"preset": "ultrafast", "tune": "zerolatency", "g": "5"}
+                )
                 stream.width, stream.height = SIZE
                 while not self.stopping.wait(1 / FPS):
                     output.mux(stream.encode(av.VideoFrame.from_ndarray(self.picture, "bgr24")))

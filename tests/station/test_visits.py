@@ -70,6 +70,11 @@ def test_a_poor_plate_is_reported_when_it_has_gone_and_is_not_sure():
     assert (number > 5, text, sure) == (True, "AB123CD", False)
 
 
+def test_a_doubtful_read_becomes_sure_by_agreement_from_many_places_but_not_by_repetition():
+    assert track([[read("AB123CD", 0.8, x=10 * step)] for step in range(20)])[-1][2]
+    assert [sure for _, _, sure in track([[read("AB123CD", 0.8)]] * 100)] == [False]
+
+
 def test_a_plate_cut_by_the_edge_is_never_sure():
     assert [sure for _, _, sure in track([[read("AB123C", cut=True)]] * 20)] == [False]
 
@@ -109,6 +114,17 @@ def test_a_parked_plate_stays_quiet_when_hidden_half_hidden_or_misread():
     stay = [[read("AB123CD")]] * 80
     frames = stay + [[read("AB12", width=60)]] * 30 + stay + [[]] * 3000 + [[read("AB123CO", 0.9)]] * 30 + stay
     assert len(track(frames)) == 1
+
+
+def test_a_car_that_drives_through_the_place_where_it_once_waited_is_a_new_visit():
+    through = [[read("AB123CD", x=80 + 15 * step)] for step in range(9)]
+    assert len(track([[read("AB123CD")]] * 80 + [[]] * 400 + through)) == 2
+
+
+@pytest.mark.parametrize(("frames_in_the_dark", "sure"), [(200, [False, True]), (2000, [False])])
+def test_better_light_lets_in_a_waiting_car_but_not_a_parked_one(frames_in_the_dark, sure):
+    events = track([[read("AB123CD", 0.6)]] * frames_in_the_dark + [[read("AB123CD")]] * 20)
+    assert [event[2] for event in events] == sure
 
 
 def test_two_cars_at_once_and_a_parked_one_give_an_event_each(start):

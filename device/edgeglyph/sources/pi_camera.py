@@ -93,9 +93,9 @@ class _ExposureLimiter:
         if self._least_gain is None or time.monotonic() - self._changed_s < _SETTLING_S:
             return
         if self._fixed:
-            dim = metadata["AnalogueGain"] > 1.05 * self._least_gain
+            dim = metadata.get("AnalogueGain", 0) > 1.05 * self._least_gain
         else:
-            dim = metadata["ExposureTime"] > 1.2 * self._longest_us
+            dim = metadata.get("ExposureTime", 0) > 1.2 * self._longest_us
         if dim != self._fixed:
             self._camera.set_controls({"ExposureTime": self._longest_us if dim else _AUTOMATIC})
             self._fixed, self._changed_s = dim, time.monotonic()

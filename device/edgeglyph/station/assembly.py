@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cv2
 
+from edgeglyph.errors import RegionError
 from edgeglyph.readers.plates.reader import PlateReader
 from edgeglyph.sources.frames import SourceError
 from edgeglyph.sources.live import OpenFrames
@@ -56,14 +57,17 @@ def frames_from(camera: CameraConfig) -> OpenFrames:
 def open_reader(config: Config) -> PlateReader:
     reader = config.reader
     cv2.setNumThreads(reader.threads)
-    return PlateReader(
-        ",".join(reader.region) or None,
-        region_file=reader.region_file,
-        models=reader.models,
-        smallest_plate_px=reader.smallest_plate_px,
-        threads=reader.threads,
-        engine=reader.engine,
-    )
+    try:
+        return PlateReader(
+            ",".join(reader.region) or None,
+            region_file=reader.region_file,
+            models=reader.models,
+            smallest_plate_px=reader.smallest_plate_px,
+            threads=reader.threads,
+            engine=reader.engine,
+        )
+    except RegionError as error:
+        raise SettingError(f"reader.region: {error}") from error
 
 
 def open_spotter(config: Config) -> Spotter:

@@ -30,7 +30,7 @@ class Outcome(StrEnum):
 
 
 def known_plate(typed: str, name: str = "") -> KnownPlate:
-    plate, name = (" ".join(unicodedata.normalize("NFKC", text).split()) for text in (typed, name))
+    plate, name = _one_line(unicodedata.normalize("NFKC", typed)), _one_line(name)
     shown = repr(plate[:30])
     if re.fullmatch(r"\d[.,]\d+E\+\d+", plate, re.IGNORECASE):
         raise SettingError(f"a spreadsheet turned the plate {shown} into a number; format the column as text")
@@ -42,7 +42,7 @@ def known_plate(typed: str, name: str = "") -> KnownPlate:
         raise SettingError(f"the plate {shown} needs 1 to {MAX_PLATE_LENGTH} letters or digits")
     if len(name) > MAX_NAME_LENGTH:
         raise SettingError(f"the name for {shown} is longer than {MAX_NAME_LENGTH} characters")
-    return KnownPlate(_printable(plate).upper(), _printable(name))
+    return KnownPlate(plate.upper(), name)
 
 
 class KnownPlates:
@@ -79,5 +79,5 @@ def _ends(key: str, length: int) -> list[tuple[int, str]]:
     return [(length, key[:half]), (-length, key[::-1][:half])]
 
 
-def _printable(text: str) -> str:
-    return "".join(filter(str.isprintable, text))
+def _one_line(text: str) -> str:
+    return "".join(mark for mark in " ".join(text.split()) if unicodedata.category(mark) not in ("Cc", "Cs"))

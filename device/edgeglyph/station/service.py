@@ -80,7 +80,7 @@ def _watch_camera(station: Station, open_frames: OpenFrames, supervision: Superv
                 station.camera_fault = source.fault
                 if frame:
                     station.see(frame)
-                else:
+                elif source.fault:
                     station.idle(time.monotonic())
                 supervision.alive()
         finally:

@@ -94,7 +94,7 @@ def _by_content(rows: list[Row]) -> tuple[int, int, list[Row]]:
     if len(columns) > 2 or (len(columns) == 2 and len(rows) > 1 and 0 < counts[0] == counts[1]):
         raise SettingError("cannot tell which column has the plates; start with the heading: plate,name")
     plate_column, name_column, *_ = *ranked, -1, -1
-    if len(rows) > 1 and re.fullmatch(r"\D*[A-Z][a-z]\D*", first := rows[0][1].get(plate_column, "")):
+    if len(rows) > 1 and re.fullmatch(r"\D*", first := rows[0][1].get(plate_column, "")) and first != first.upper():
         raise SettingError(f"is {first[:30]!r} a heading? Then write it as plate,name; if it is a plate, use capitals")
     for number, cells in rows:
         if plate_column not in cells:

@@ -12,6 +12,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from edgeglyph.sources.frames import Box, Frame, as_jpeg
+from edgeglyph.sources.live import STARTING
 from edgeglyph.station.assembly import new_watcher, open_spotter
 from edgeglyph.station.choices import Choices
 from edgeglyph.station.clock import Clock
@@ -89,7 +90,7 @@ class Station:
         self._tidy()
 
     def idle(self, time_s: float) -> None:
-        """No frame has come by this time."""
+        """The source has failed or ended, so whatever was in view has gone by this time."""
         for event in self.watcher.tracker.expire(time_s):
             self._act(event, self.clock.steady_s())
         self._tidy()
@@ -160,7 +161,7 @@ class Station:
             with needs_station_extra():
                 from edgeglyph.station.delivery.mqtt import Mqtt
 
-            channels.append(Mqtt(self.config.mqtt, station, lambda: not self.camera_fault))
+            channels.append(Mqtt(self.config.mqtt, station, lambda: self.camera_fault in (None, STARTING)))
             logger.info("MQTT topics start with edgeglyph/%s", self.id)
         if self.config.webhook.url:
             from edgeglyph.station.delivery.webhook import Webhook

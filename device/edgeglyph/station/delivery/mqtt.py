@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -104,7 +105,9 @@ class Mqtt:
         if self._client:
             with suppress(RuntimeError, ValueError):  # paho's ways of saying that the connection is gone.
                 receipt = self._client.publish(topic, payload, qos=1, retain=retain)
-                receipt.wait_for_publish(TIMEOUT_S)
+                deadline_s = time.monotonic() + TIMEOUT_S
+                while not receipt.is_published() and self._client.is_connected() and time.monotonic() < deadline_s:
+                    receipt.wait_for_publish(0.1)
                 if receipt.is_published():
                     return
         self._drop()

@@ -49,15 +49,14 @@ class Database:
             # Even a reader needs the right to write, to roll back what a kill left half done.
             self._connection = sqlite3.connect(self.path, timeout=2, isolation_level=None, check_same_thread=False)
             opened.callback(self._connection.close)
+            # A journal that stays on the disk still has its room when the disk is full.
+            self._connection.execute("PRAGMA journal_mode = PERSIST")
             version = self._connection.execute("PRAGMA user_version").fetchone()[0]
             if version > len(_MIGRATIONS):
                 raise LogError(f"{self.path} was written by a newer edgeglyph; upgrade to use it")
             if not read_only:
-                # A journal that stays on the disk still has its room when the disk is full.
-                self._connection.executescript(
-                    "PRAGMA journal_mode = PERSIST; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-                    "PRAGMA secure_delete = FAST"
-                )
+                for setting in "synchronous = FULL", "foreign_keys = ON", "secure_delete = FAST":
+                    self._connection.execute(f"PRAGMA {setting}")
                 for number, script in enumerate(_MIGRATIONS[version:], version + 1):
                     self._connection.executescript(f"BEGIN; {script} PRAGMA user_version = {number}; COMMIT")
             self._opened = opened.pop_all()
@@ -86,6 +85,10 @@ class Database:
     def used_bytes(self) -> int:
         query = "SELECT (page_count - freelist_count) * page_size"
         return int(self.rows(f"{query} FROM pragma_page_count, pragma_freelist_count, pragma_page_size")[0][0])
+
+    def journal_bytes(self) -> int:
+        journal = self.path.with_name(f"{FILE_NAME}-journal")
+        return journal.stat().st_size if journal.exists() else 0
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

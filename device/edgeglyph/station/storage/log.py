@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import math
 import shutil
 import sqlite3
 from collections.abc import Iterable, Sequence
@@ -18,6 +19,7 @@ LOW_DISK_BYTES = 20_000_000
 """With less free than this, visits are logged without pictures."""
 
 _RESERVE_ROWS, _RESERVE_ROW_BYTES = 32, 128 * 1024
+_JOURNAL_ROWS = 8
 _MOST_UNSAVED = 10_000
 _PRUNED_AT_ONCE = 200
 _CLOCK_SAVED_EVERY_S = 600
@@ -40,7 +42,7 @@ class VisitLog:
         newest = database.rows("SELECT log_clock_s FROM visits ORDER BY id DESC LIMIT 1")
         self._clock_offset_s: float = max(saved_s, newest[0][0] if newest else 0) - clock.steady_s()
         self._date_trusted = False
-        self._clock_saved_s = clock.steady_s()
+        self._clock_saved_s = -math.inf
         self.fault: str | None = None
         self.tidy()
 
@@ -144,11 +146,15 @@ class VisitLog:
     def _refill_reserve(self) -> None:
         """Hold room inside the file, where no other program can take it, for visits to come on a full disk."""
         missing = _RESERVE_ROWS - self._database.rows("SELECT count(*) FROM reserve")[0][0]
-        if missing and self.free_bytes() > LOW_DISK_BYTES:
+        if (
+            missing or self._database.journal_bytes() < _JOURNAL_ROWS * _RESERVE_ROW_BYTES
+        ) and self.free_bytes() > LOW_DISK_BYTES:
             with self._database.transaction() as connection:
                 connection.executemany("INSERT INTO reserve VALUES (zeroblob(?))", [[_RESERVE_ROW_BYTES]] * missing)
             # Rewriting a part makes the journal as large as any later visit needs it.
-            self._database.rows("UPDATE reserve SET filler = randomblob(length(filler)) WHERE rowid <= 8")
+            self._database.rows(
+                "UPDATE reserve SET filler = randomblob(length(filler)) WHERE rowid <= ?", _JOURNAL_ROWS
+            )
 
     def _complain(self, error: LogError) -> None:
         if self.fault != str(error):

@@ -10,12 +10,15 @@ from edgeglyph.readers.plates.decoding import merge_twins
 from edgeglyph.station.vision.spots import Spot
 from edgeglyph.station.vision.texts import plate_key
 
+VOTERS, HISTORY = 8, 16
+
 # Frames share their faults, so n of them count as n to this power.
 _INDEPENDENCE = 0.3
 _WIDTH_POWER = 2
 _CUT_WEIGHT = 0.1
 # The reader can be sure of a distant plate and wrong: at 40 pixels, a B is an 8.
 _TRUSTED_PX = 64
+_CLOSE_PX, _NEW_VIEW_SHARE, _VIEWS_AS_ONE = 80, 0.05, 4
 _MOST_CONFIDENCE = 0.9999
 
 
@@ -27,8 +30,9 @@ class Consensus:
     """How many accepted reads of the whole plate gave exactly this text."""
 
 
-def combine(reads: Sequence[Spot]) -> Consensus:
-    """Each read votes on each character, by how sure it is there and how large it saw the plate."""
+def combine(history: Sequence[Spot]) -> Consensus:
+    """Each recent read votes on each character, by how sure it is there and how large it saw the plate."""
+    reads = history[-VOTERS:]
     weights = [read.box.width**_WIDTH_POWER * (_CUT_WEIGHT if read.cut else 1) + 1e-9 for read in reads]
     support: dict[str, float] = defaultdict(float)
     for read, weight in zip(reads, weights, strict=True):
@@ -49,9 +53,25 @@ def combine(reads: Sequence[Spot]) -> Consensus:
         text += next((spelt for spelt, _ in spelling.most_common() if merge_twins(spelt) == winner), winner)
         margins.append(2 * vote[winner] - sum(vote.values()))
     evidence = max(0.0, min(margins, default=0.0)) / sum(weights) * len(reads) ** _INDEPENDENCE
+    evidence *= max(1, _agreeing_views(history, text) / _VIEWS_AS_ONE)
     key = plate_key(text)
     frames = sum(read.accepted and not read.cut and plate_key(read.text) == key for read in reads)
     return Consensus(text, min(_MOST_CONFIDENCE, 1 - math.exp(-evidence)), frames)
+
+
+def _agreeing_views(history: Sequence[Spot], text: str) -> int:
+    """In how many places the plate was read like this from close by, since it was last read otherwise.
+
+    A standing plate gives the same doubtful read again and again, which proves nothing. A moving one seldom does.
+    """
+    places: list[tuple[float, float]] = []
+    for read in reversed(history):
+        if read.box.width < _CLOSE_PX or (read.accepted and merge_twins(read.text) != merge_twins(text)):
+            break
+        new = all(math.dist(read.box.centre, place) > _NEW_VIEW_SHARE * read.box.width for place in places)
+        if new and read.accepted and not read.cut:
+            places.append(read.box.centre)
+    return len(places)
 
 
 def _evidence(confidence: float) -> float:

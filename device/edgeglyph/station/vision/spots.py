@@ -14,7 +14,7 @@ from edgeglyph.sources.frames import Box, Frame
 
 # The finder shrinks its picture until the smallest plate is about 13 pixels wide, so more than this is wasted.
 _FINDING_PLATE_PX = 24
-_EDGE_SHARE = 0.02
+_EDGE_SHARE = 0.06
 _STEEP_DEGREES = 20
 _WHITE_LEVEL, _DARK_LEVEL = 230, 40
 

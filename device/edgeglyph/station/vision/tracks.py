@@ -1,15 +1,13 @@
 """Following one plate from frame to frame."""
 
 import math
-from collections import deque
 
 from edgeglyph.arrays import Pixels
 from edgeglyph.sources.frames import Box
-from edgeglyph.station.vision.evidence import Consensus, combine
+from edgeglyph.station.vision.evidence import HISTORY, VOTERS, Consensus, combine
 from edgeglyph.station.vision.spots import Spot
 from edgeglyph.station.vision.texts import alike
 
-_READS_KEPT = 8
 _STILL_SHARE = 0.2
 _LEGIBLE = 0.5
 _LONGEST_GUESS_S = 0.3
@@ -22,13 +20,18 @@ class Track:
         self.born_s = self.seen_s = self.moved_s = time_s
         self.consensus = Consensus("", 0.0, 0)
         self.picture: Pixels | None = None
-        self._reads: deque[Spot] = deque(maxlen=_READS_KEPT)
+        self._reads: list[Spot] = []
         self._speed_px_s = 0.0, 0.0
         self._count(spot)
 
     @property
     def accepted_reads(self) -> int:
-        return sum(read.accepted for read in self._reads)
+        return sum(read.accepted for read in self._reads[-VOTERS:])
+
+    @property
+    def promising(self) -> bool:
+        """A rejected thing that stands still is part of the scenery."""
+        return self.accepted_reads > 0 or self.moved_s > self.born_s
 
     def add(self, spot: Spot, time_s: float) -> None:
         (x0, y0), (x1, y1), elapsed_s = self.spot.box.centre, spot.box.centre, max(1e-3, time_s - self.seen_s)
@@ -48,14 +51,14 @@ class Track:
         """How unlike this plate a read is, by place and by text. Above 1, it is another plate."""
         widths_away = math.dist(spot.box.centre, self.expected_centre(time_s)) / max(1.0, self.spot.box.width)
         if alike(spot.text, self.consensus.text):
-            return widths_away / 4
+            return widths_away / 4 + (0 if spot.text == self.consensus.text else 0.2)
         if spot.accepted and min(spot.confidence, self.consensus.confidence) > _LEGIBLE:
             return math.inf
         return 0.3 + widths_away / 2
 
     def _count(self, spot: Spot) -> None:
         if spot.text:
-            self._reads.append(spot)
+            self._reads = [*self._reads, spot][-HISTORY:]
             self.consensus = combine(self._reads)
 
 

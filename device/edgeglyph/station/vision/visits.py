@@ -19,7 +19,9 @@ _LEAST_SCORE = 0.05
 _PATIENCE_S = 1.0
 _LOST_S = 0.7
 _PARKED_AFTER_S = 5.0
-_PARKED_MEMORY_S = 24 * 3600.0
+_PARKED_MEMORY_S = 7 * 24 * 3600.0
+_LONGEST_BREAK_S = 3.0
+_LONGEST_WAIT_S = 60.0
 _CLOSER = 1.25
 _MOST_TRACKS, _MOST_REMEMBERED = 32, 200
 
@@ -41,6 +43,7 @@ class Visit:
     """The reading is good enough to open a gate."""
     seen_s: float
     parked_at: Box | None = None
+    parked_s: float = 0.0
 
 
 class Event(NamedTuple):
@@ -70,7 +73,7 @@ class Tracker:
         return [
             track
             for track, visit in self.tracks.items()
-            if not visit and time_s - track.moved_s <= _PATIENCE_S and track.spot.score >= _LEAST_SCORE
+            if not visit and track.promising and time_s - track.moved_s <= _PATIENCE_S
         ]
 
     def update(self, spots: Iterable[Spot], time_s: float, snapshot: Callable[[Box], Pixels | None]) -> list[Event]:
@@ -94,7 +97,7 @@ class Tracker:
             if visit.parked_at and not _near(track.rest_box, visit.parked_at):
                 visit.parked_at = None
             if not visit.parked_at and time_s - track.moved_s >= _PARKED_AFTER_S:
-                visit.parked_at = track.rest_box
+                visit.parked_at, visit.parked_s = track.rest_box, time_s
 
     def expire(self, time_s: float) -> list[Event]:
         """End the tracks that have gone, and report those that deserve it and were still undecided."""
@@ -105,7 +108,7 @@ class Tracker:
             del self.tracks[track]
         self._visits = [
             visit
-            for visit in self._visits[-_MOST_REMEMBERED:]
+            for visit in self._visits
             if time_s - visit.seen_s <= (_PARKED_MEMORY_S if visit.parked_at else self._rules.repeat_after_s)
         ]
         return events
@@ -135,37 +138,58 @@ class Tracker:
         last_chance = final and reading.confidence >= _LEAST_CONFIDENCE and track.accepted_reads >= _LEAST_READS
         if not (sure or enough or last_chance):
             return None
-        earlier = next((visit for visit in reversed(self._visits) if self._continues(visit, track, sure)), None)
+        if earlier := next((visit for visit in reversed(self._visits) if _is_parked_there(visit, track, sure)), None):
+            if not final:  # It may be driving through that very place.
+                return None
+        else:
+            earlier = next((visit for visit in reversed(self._visits) if self._continues(visit, track, sure)), None)
         if earlier:
             self.tracks[track] = earlier
             return self._improve(earlier, track)
-        visit = self.tracks[track] = Visit(reading, track.spot.box, sure, track.seen_s)
-        self._visits.append(visit)
+        return self._begin(track, sure)
+
+    def _begin(self, track: Track, sure: bool) -> Visit:
+        visit = self.tracks[track] = Visit(track.consensus, track.spot.box, sure, track.seen_s)
+        others = [other for other in self._visits if other.reading.text != visit.reading.text]
+        self._visits = [*sorted(others, key=lambda other: other.seen_s)[-_MOST_REMEMBERED:], visit]
         return visit
 
     def _continues(self, visit: Visit, track: Track, sure: bool) -> bool:
-        text, earlier = track.consensus.text, visit.reading.text
-        # A parked car comes back into view, where it was, after a passer-by, a night or a restart.
-        if visit.parked_at and _near(track.first_box, visit.parked_at) and _near(track.spot.box, visit.parked_at):
-            return alike(text, earlier) or not sure
-        if track.born_s - visit.seen_s > self._rules.repeat_after_s:
-            return False
+        text, earlier, gap_s = track.consensus.text, visit.reading.text, track.born_s - visit.seen_s
         if merge_twins(text) == merge_twins(earlier):
-            return True
+            return gap_s <= self._rules.repeat_after_s
         # Plates of one series are alike too. So two that are both sure, or are seen side by side, are two cars.
-        beside = visit.seen_s > track.born_s and not _near(track.spot.box, visit.box) and visit in self.tracks.values()
-        return alike(text, earlier) and track.born_s - visit.seen_s < 3 and not (sure and visit.sure) and not beside
+        beside = gap_s < 0 and not _near(track.spot.box, visit.box) and visit in self.tracks.values()
+        return alike(text, earlier) and gap_s < _LONGEST_BREAK_S and not (sure and visit.sure) and not beside
+
+    def _change_cars(self, track: Track) -> Visit | None:
+        """The track has slipped over to another car with a similar plate."""
+        text = merge_twins(track.consensus.text)
+        recent = (visit for visit in self._visits if track.seen_s - visit.seen_s <= self._rules.repeat_after_s)
+        self.tracks[track] = next((visit for visit in recent if merge_twins(visit.reading.text) == text), None)
+        return None if self.tracks[track] else self._begin(track, sure=True)
 
     def _improve(self, visit: Visit, track: Track) -> Visit | None:
         reading = track.consensus
-        other_text = merge_twins(reading.text) != merge_twins(visit.reading.text)
-        # Something in front of a plate can hide characters, but never add any.
-        corrected = other_text and reading.text not in visit.reading.text
-        closer = track.spot.box.width > _CLOSER * visit.box.width
-        if not self._is_sure(reading) or (other_text and not corrected) or (visit.sure and not (corrected and closer)):
+        text, earlier = merge_twins(reading.text), merge_twins(visit.reading.text)
+        # Nobody is waiting in a car that has stood this long, so a better light must not open the gate for it.
+        in_place = visit.parked_at and _near(track.spot.box, visit.parked_at)
+        if not self._is_sure(reading) or (in_place and (visit.sure or track.seen_s - visit.parked_s > _LONGEST_WAIT_S)):
             return None
+        if visit.sure:
+            if text in earlier:  # The same, or with something in front of it.
+                return None
+            closer = track.spot.box.width > _CLOSER * visit.box.width
+            if not closer and earlier not in text:
+                return self._change_cars(track)
         visit.reading, visit.box, visit.sure = reading, track.spot.box, True
         return visit
+
+
+def _is_parked_there(visit: Visit, track: Track, sure: bool) -> bool:
+    """A parked car comes back into view, where it was, after a passer-by, a night or a restart."""
+    there = visit.parked_at and _near(track.first_box, visit.parked_at) and _near(track.spot.box, visit.parked_at)
+    return bool(there) and (alike(track.consensus.text, visit.reading.text) or not sure)
 
 
 def _near(box: Box, place: Box) -> bool:

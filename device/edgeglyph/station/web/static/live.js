@@ -20,8 +20,8 @@ function describe(spot, when = "") {
     widthPx < GOOD_WIDTH_PX && `Zoom in or move closer, for ${GOOD_WIDTH_PX} px or more.`,
     spot.sharpness < GOOD_SHARPNESS && "Soft: focus, or shorten the exposure.",
   ].filter(Boolean);
-  const verdict = (spot.accepted ? "read" : `rejected${when}`) + (spot.reason ? `: ${spot.reason}` : "");
-  const measures = `${widthPx} px wide · sharpness ${spot.sharpness.toFixed(2)} · confidence ${spot.confidence.toFixed(2)}`;
+  const verdict = (spot.accepted ? `read, confidence ${spot.confidence.toFixed(2)}` : `rejected${when}`) + (spot.reason ? `${spot.accepted ? ", but" : ":"} ${spot.reason}` : "");
+  const measures = `${widthPx} px wide · sharpness ${spot.sharpness.toFixed(2)}`;
   return element("li", {}, element("div", {},
     element("b", {}, spot.text || "?"), " ",
     element("span", { class: spot.accepted ? "good" : "bad" }, verdict),

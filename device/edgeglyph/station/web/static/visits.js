@@ -19,9 +19,10 @@ function item(visit) {
   return element("li", {},
     element("a", { href: address }, element("img", { src: address, alt: "No picture", loading: "lazy" })),
     element("div", {},
-      element("b", {}, visit.text),
+      element("b", {}, visit.text), " ",
+      element("span", { class: "hint", title: "Confidence" }, visit.confidence.toFixed(4).slice(0, -2)),
       element("div", { class: visit.event_type }, outcome(visit)),
-      element("small", {}, `${time} · ${visit.confidence.toFixed(4).slice(0, -2)}`),
+      element("small", {}, time),
     ));
 }
 
