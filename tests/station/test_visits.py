@@ -127,6 +127,11 @@ def test_better_light_lets_in_a_waiting_car_but_not_a_parked_one(frames_in_the_d
     assert [event[2] for event in events] == sure
 
 
+def test_a_passing_car_does_not_make_the_parked_one_new():
+    stay, passer = [[read("AB123CD")]] * 80, [[read("XY7", 0.2, x=120 + 40 * step)] for step in range(2)]
+    assert len(track(stay + passer + [[]] * 400 + stay)) == 1
+
+
 def test_two_cars_at_once_and_a_parked_one_give_an_event_each(start):
     station = start()
     parked = "XY789TR", (320, 50), 80

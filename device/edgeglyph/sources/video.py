@@ -25,6 +25,7 @@ def file_frames(path: Path) -> Generator[Frame, None, None]:
     with native_messages_hidden():
         capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
     try:
+        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # Not the default in every release.
         fps, promised = capture.get(cv2.CAP_PROP_FPS), capture.get(cv2.CAP_PROP_FRAME_COUNT)
         step_s = 1 / (fps if 0.1 < fps < 1000 else _USUAL_FPS)
         time_s, failures, count = -step_s, 0, 0
@@ -38,7 +39,9 @@ def file_frames(path: Path) -> Generator[Frame, None, None]:
                 yield BgrFrame(pixels, time_s)
         if not count:
             raise SourceError(f"{path}: not a video, or a damaged one")
-        if time_s + 1 < 0.9 * promised * step_s:
+        if count == 1:
+            logger.warning("%s has only one frame; read pictures with: edgeglyph plates", path)
+        elif time_s + 1 < 0.9 * promised * step_s:
             logger.warning("%s ends early, at %.1f s of %.1f s; it may be damaged", path, time_s, promised * step_s)
     finally:
         capture.release()

@@ -46,8 +46,8 @@ class FrameClock(Clock):
 
 
 def random_plate(rng: random.Random) -> str:
-    letters = rng.choices(string.ascii_uppercase, k=4)
-    return "{}{}{:03}{}{}".format(*letters[:2], rng.randrange(1000), *letters[2:])
+    letters = "".join(rng.choices(string.ascii_uppercase, k=4))
+    return f"{letters[:2]}{rng.randrange(1000):03}{letters[2:]}"
 
 
 def _station(stack: ExitStack, clock: Clock, events: list[Any], web: WebConfig | None = None) -> Station:

@@ -9,6 +9,7 @@ from edgeglyph.station.vision.spots import Spot
 from edgeglyph.station.vision.texts import alike
 
 _STILL_SHARE = 0.2
+_REACH_WIDTHS = 4
 _LEGIBLE = 0.5
 _LONGEST_GUESS_S = 0.3
 
@@ -50,8 +51,10 @@ class Track:
     def misfit(self, spot: Spot, time_s: float) -> float:
         """How unlike this plate a read is, by place and by text. Above 1, it is another plate."""
         widths_away = math.dist(spot.box.centre, self.expected_centre(time_s)) / max(1.0, self.spot.box.width)
+        if widths_away > _REACH_WIDTHS:
+            return math.inf
         if alike(spot.text, self.consensus.text):
-            return widths_away / 4 + (0 if spot.text == self.consensus.text else 0.2)
+            return widths_away / _REACH_WIDTHS + (0 if spot.text == self.consensus.text else 0.2)
         if spot.accepted and min(spot.confidence, self.consensus.confidence) > _LEGIBLE:
             return math.inf
         return 0.3 + widths_away / 2

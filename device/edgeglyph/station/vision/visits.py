@@ -9,7 +9,7 @@ from edgeglyph.readers.plates.decoding import merge_twins
 from edgeglyph.sources.frames import Box
 from edgeglyph.station.vision.evidence import Consensus
 from edgeglyph.station.vision.spots import Spot
-from edgeglyph.station.vision.texts import alike
+from edgeglyph.station.vision.texts import alike, one_apart, plate_key
 from edgeglyph.station.vision.tracks import Track, same_place
 
 _ENOUGH = 0.93
@@ -23,7 +23,7 @@ _PARKED_MEMORY_S = 7 * 24 * 3600.0
 _LONGEST_BREAK_S = 3.0
 _LONGEST_WAIT_S = 60.0
 _CLOSER = 1.25
-_MOST_TRACKS, _MOST_REMEMBERED = 32, 200
+_MOST_TRACKS, _MOST_REMEMBERED = 100, 200
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,7 @@ class Tracker:
                 track.picture = snapshot(track.spot.box)
             if visit:
                 events.append(Event(visit, track.picture))
+                track.picture = None
             self.still_there(track, time_s)
         return events
 
@@ -94,7 +95,9 @@ class Tracker:
         track.seen_s = time_s
         if visit := self.tracks[track]:
             visit.seen_s = time_s
-            if visit.parked_at and not _near(track.rest_box, visit.parked_at):
+            # A poor read of a passing car can draw the track away, so the text must say that this one has moved.
+            elsewhere = visit.parked_at and not _near(track.spot.box, visit.parked_at)
+            if elsewhere and alike(track.spot.text, visit.reading.text):
                 visit.parked_at = None
             if not visit.parked_at and time_s - track.moved_s >= _PARKED_AFTER_S:
                 visit.parked_at, visit.parked_s = track.rest_box, time_s
@@ -171,16 +174,18 @@ class Tracker:
 
     def _improve(self, visit: Visit, track: Track) -> Visit | None:
         reading = track.consensus
-        text, earlier = merge_twins(reading.text), merge_twins(visit.reading.text)
-        # Nobody is waiting in a car that has stood this long, so a better light must not open the gate for it.
         in_place = visit.parked_at and _near(track.spot.box, visit.parked_at)
-        if not self._is_sure(reading) or (in_place and (visit.sure or track.seen_s - visit.parked_s > _LONGEST_WAIT_S)):
+        # Nobody is waiting in a car that has stood this long, so a better light must not open the gate for it.
+        settled = in_place and (visit.sure or track.seen_s - visit.parked_s > _LONGEST_WAIT_S)
+        if settled or not self._is_sure(reading):
             return None
         if visit.sure:
-            if text in earlier:  # The same, or with something in front of it.
-                return None
             closer = track.spot.box.width > _CLOSER * visit.box.width
-            if not closer and earlier not in text:
+            text, earlier = merge_twins(reading.text), merge_twins(visit.reading.text)
+            respelt = closer and text == earlier and plate_key(reading.text) != plate_key(visit.reading.text)
+            if text in earlier and not respelt:  # The same, or with something in front of it.
+                return None
+            if earlier not in text and not (closer and one_apart(text, earlier)):
                 return self._change_cars(track)
         visit.reading, visit.box, visit.sure = reading, track.spot.box, True
         return visit

@@ -79,7 +79,7 @@ def _add_live_view(app: Flask, station: Station) -> None:
                 "reason": spot.reason or ("cut off by the picture's edge" if spot.cut else ""),
                 "sharpness": round(spot.sharpness, 2),
             }
-            for spot in ([] if station.camera_fault else station.watcher.spots)
+            for spot in ([] if station.camera_fault else sorted(station.watcher.spots, key=lambda spot: spot.box))
         ]
         return {
             "name": station.config.name,
