@@ -61,5 +61,11 @@ class CharacterReader(ABC, Generic[Result]):
         return card or choose_cards(cls.tasks[:1], [])[cls.tasks[0]]
 
 
+def best_guess(chances: Floats) -> tuple[int, float] | None:
+    """The class and its chance for a picture that is said to be a character. None if it clearly is not."""
+    label = int(chances[:-1].argmax())
+    return (label, float(chances[label])) if chances[label] > max(0.15, 0.5 * chances[-1]) else None
+
+
 def polygon_within(quad: Quad, picture: Pixels) -> tuple[tuple[int, int], ...]:
     return tuple((round(x), round(y)) for x, y in quad.clip(0, picture.shape[1::-1]).tolist())

@@ -25,6 +25,7 @@ from edgeglyph_host.labels.folder import Folder
 
 # Sets are held in memory, and no reader looks at one character in more detail.
 _KEPT_SIDE_PX = 256
+_SCENE_SIDE_PX = 640
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class GlyphSet:
     glyphs: list[Glyph]
     sources: dict[str, dict[str, Any]]
     model_labelled: int = 0
+    scenes: Sequence[Pixels] = ()
+    """Pictures without any writing."""
 
     def where(self, patterns: Sequence[str], *, matching: bool = True) -> Self:
         """The part whose groups match any of these shell patterns, or else the rest."""
@@ -93,10 +96,13 @@ def _load(path: Path, alphabet: Collection[str], purpose: Purpose) -> list[Glyph
     else:
         files = _of_split(folder.with_suffix(*SUFFIXES), folder.root, purpose)
         examples, sources = [_filed(file, spell) for file in files], read_sources(folder.root)
-    glyphs = [glyph for example in examples for glyph in _cut(example, folder.root, name)]
-    if not glyphs:
+    glyphs = [glyph for example in examples if example.plates for glyph in _cut(example, folder.root, name)]
+    scenes = [
+        shrunk(example.picture(), _SCENE_SIDE_PX) for example in examples if not example.plates and not example.words
+    ]
+    if not glyphs and not scenes:
         raise DataError(f"{path}: found no labelled pictures")
-    return [GlyphSet(name, glyphs, sources, sum(example.model_labelled for example in examples))]
+    return [GlyphSet(name, glyphs, sources, sum(example.model_labelled for example in examples), scenes)]
 
 
 def _of_split(files: list[Path], root: Path, purpose: Purpose) -> list[Path]:

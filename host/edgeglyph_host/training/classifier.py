@@ -33,6 +33,7 @@ class ClassifierTask(Task):
         sets = load_glyphs(materials.data, self.alphabet, "training")
         check_patterns(sets, materials.hold_out)
         self.training: list[list[Glyph]] = []
+        self.scenes = [scene for found in sets for scene in found.scenes]
         self._validation: dict[str, list[Glyph]] = {}
         self._credits = []
         for found in sets:
@@ -43,10 +44,13 @@ class ClassifierTask(Task):
                 keys = [glyph.group if by_group else str(index) for index, glyph in enumerate(training)]
                 aside = [glyph for glyph, key in zip(training, keys, strict=True) if held_out(key)]
                 training = [glyph for glyph, key in zip(training, keys, strict=True) if not held_out(key)]
-            print(f"{found.name}: {len(training)} characters to learn from, {len(aside)} held out", file=sys.stderr)
+            counts = f"{len(training)} characters to learn from, {len(aside)} held out"
+            print(f"{found.name}: {counts}, {len(found.scenes)} pictures without writing", file=sys.stderr)
             self.training.append(training)
             self._validation[found.name] = aside[:: 1 + len(aside) // _MOST_TO_VALIDATE]
-            self._credits.append(Credit(found.name, found.sources, len(found.glyphs), found.model_labelled))
+            self._credits.append(
+                Credit(found.name, found.sources, len(found.glyphs) + len(found.scenes), found.model_labelled)
+            )
 
     @abstractmethod
     def training_view(self, rng: random.Random) -> tuple[Pixels, int]:

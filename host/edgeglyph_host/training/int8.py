@@ -12,7 +12,7 @@ import litert_torch
 import torch
 from ai_edge_litert.interpreter import Interpreter
 from ai_edge_litert.tools import flatbuffer_utils
-from ai_edge_quantizer import quantizer, recipe
+from ai_edge_quantizer import qtyping, quantizer, recipe
 from torch import nn
 
 from edgeglyph.arrays import Pixels
@@ -32,6 +32,10 @@ def to_int8(network: nn.Module, calibration: Pixels, output_range: Sequence[floa
         interpreter = Interpreter(model_content=float_model)
         ((signature, ends),) = interpreter.get_signature_list().items()
         converter = quantizer.Quantizer(bytearray(float_model), recipe.static_wi8_ai8())
+        # LiteRT's own matrix product reads only one scale, and gives zeros where there is one for each channel.
+        converter.add_static_config(
+            ".*", qtyping.TFLOperationName.BATCH_MATMUL, 8, 8, qtyping.QuantGranularity.TENSORWISE
+        )
         ranges = converter.calibrate({signature: [{ends["inputs"][0]: sample.numpy()} for sample in samples]})
         fixed = [(interpreter.get_input_details(), (-1, 1)), (interpreter.get_output_details(), output_range)]
         for (tensor,), limits in fixed:

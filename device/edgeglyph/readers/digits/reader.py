@@ -8,7 +8,7 @@ import cv2
 
 from edgeglyph.arrays import Pixels
 from edgeglyph.cards import ModelSource
-from edgeglyph.readers.classifier import CharacterReader, Classifier, polygon_within
+from edgeglyph.readers.classifier import CharacterReader, Classifier, best_guess, polygon_within
 from edgeglyph.readers.digits.views import VIEW_SIZE, cut_view
 from edgeglyph.readers.digits.window import nudged, window_number
 from edgeglyph.readers.digits.written import Number, ink_view, written_numbers
@@ -16,14 +16,13 @@ from edgeglyph.readers.paper.ink import character_ink, shrunk, to_grey
 from edgeglyph.readers.quads import box_quad
 from edgeglyph.readers.reading import Reading
 
-_SURE = 0.97
-_SURELY_NOTHING = 0.9
+_SURE = 0.95
 
 
 @dataclass(frozen=True)
 class NumberReading(Reading):
     digit_confidences: tuple[float, ...]
-    """One for each digit of the text. `confidence` is their product."""
+    """One for each digit of the text. `confidence` is their product, halved if something unread adjoins the number."""
 
 
 class DigitReader(CharacterReader[NumberReading]):
@@ -51,27 +50,38 @@ class DigitReader(CharacterReader[NumberReading]):
             # The crop may be too loose or too tight, or the pen too fine.
             if (ink := character_ink(picture)) is not None:
                 alone = self._classifier.chances([ink_view(ink)])[0]
-                weight = (1 - alone[-1]) * (0.3 + chances[-1])
-                chances = ((1 - chances[-1]) * chances + weight * alone) / (1 - chances[-1] + weight)
-        if chances[-1] > _SURELY_NOTHING:
+                weight = alone[:-1].max() ** 2 * (0.35 + 0.65 * chances[-1])
+                chances = (1 - weight) * chances + weight * alone
+        if not (guess := best_guess(chances)):
             return []
-        digit = int(chances[:-1].argmax())
         outline = box_quad(0, 0, *picture.shape[1::-1])
-        return [_reading(Number(str(digit), [float(chances[digit])], outline, len(picture)), picture)]
+        return [_reading(Number(str(guess[0]), [guess[1]], outline, len(picture)), picture)]
 
     def _read_all(self, picture: Pixels) -> list[NumberReading]:
         numbers, explained = written_numbers(picture, self._classifier)
-        in_doubt = explained < 0.9 or any(min(number.chances) < 0.7 for number in numbers)
-        window = window_number(picture, self._classifier) if in_doubt else None
-        if window and _evidence([window]) > _evidence(numbers):
+        clear = explained > 0.97 and all(_confidence(number) > _SURE for number in numbers)
+        a_page = explained > 0.6 and all(number.height_px < 0.2 * len(picture) for number in numbers)
+        window = None if clear or a_page else window_number(picture, self._classifier)
+        if window and _is_better(window, numbers, explained):
             numbers = [window]
         return [_reading(number, picture) for number in numbers]
 
 
-def _evidence(numbers: list[Number]) -> float:
-    return sum(sum(number.chances) * number.height_px for number in numbers)
+def _is_better(window: Number, written: list[Number], explained: float) -> bool:
+    """By about how many digits each has right. Written ones far smaller than the window's may be its digits' parts."""
+    if "".join(number.text for number in written) == window.text and not all(number.whole for number in written):
+        return False  # The window passed over the signs between them.
+    right = sum(
+        sum(number.chances) * (1 if number.whole else 0.7) * min(1, 1.3 * number.height_px / window.height_px) ** 2
+        for number in written
+    )
+    return sum(window.chances) > 0.2 + explained * right
+
+
+def _confidence(number: Number) -> float:
+    return math.prod(number.chances) * (1 if number.whole else 0.5)
 
 
 def _reading(number: Number, picture: Pixels) -> NumberReading:
     polygon = polygon_within(number.outline, picture)
-    return NumberReading(number.text, math.prod(number.chances), polygon, tuple(number.chances))
+    return NumberReading(number.text, _confidence(number), polygon, tuple(number.chances))

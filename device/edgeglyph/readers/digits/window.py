@@ -19,7 +19,8 @@ _LONGEST_WINDOW = 16
 _CELL_ASPECT = 0.6
 _HEIGHT_SHARES = (1, 0.72, 0.52, 0.37)
 _STEPS_PER_CELL = 4
-_FAINTEST = 8
+_FEWEST_DIGITS = 3
+_SURE_AT_THE_END = 0.9
 
 
 @dataclass(frozen=True)
@@ -29,19 +30,21 @@ class _Chain:
 
 
 def window_number(picture: Pixels, classifier: Classifier) -> Number | None:
-    """The row of two or more digits that fills a third of the picture's height or more."""
+    """The row of three or more digits that fills a third of the picture's height or more, or a lone digit."""
     grey = to_grey(shrunk(picture, _SIDE_PX))
     height, width = grey.shape
-    if height < 12 or not 0.7 * height < width < _LONGEST_WINDOW * height:
+    if height < 12 or not 0.35 * height < width < _LONGEST_WINDOW * height:
         return None
     scanner = _Scanner(grey, classifier)
+    if width < height:
+        return _lone_digit(scanner.chances(nudged((0, 0, width, height))).mean(axis=0), picture)
     chains = []
     for share in _HEIGHT_SHARES:
         if (cell_px := share * height) >= 12:
             tops = np.linspace(0, height - cell_px, 1 + round((1 - share) / share / 0.25))
             chains += [scanner.chain(top, cell_px, _CELL_ASPECT, _STEPS_PER_CELL) for top in tops.tolist()]
     best = max(chains, key=lambda chain: chain.score)
-    if len(best.cells) < 2:
+    if len(best.cells) < _FEWEST_DIGITS:
         return None
     _, top, _, bottom = best.cells[0]
     cell_px = bottom - top
@@ -51,15 +54,28 @@ def window_number(picture: Pixels, classifier: Classifier) -> Number | None:
         for shift, scale in ((0, 1), (-0.1, 1), (0.1, 1), (0.07, 0.86), (-0.08, 1.16))
     ]
     best = max((scanner.chain(*band, aspect, 2 * _STEPS_PER_CELL) for band in closer), key=lambda chain: chain.score)
-    if len(best.cells) < 2:
+    if len(best.cells) < _FEWEST_DIGITS:
         return None
     chances = np.array([scanner.chances(nudged(cell)).mean(axis=0) for cell in best.cells])
-    if np.median(chances[:, :-1].max(axis=1)) < 0.8:
+    cells = best.cells
+    for end in 0, -1:  # The window's own edge, taken for a 1.
+        if chances[end, :-1].argmax() == 1 and chances[end, 1] < _SURE_AT_THE_END:
+            cells, chances = (cells[1:], chances[1:]) if end == 0 else (cells[:-1], chances[:-1])
+    if len(cells) < _FEWEST_DIGITS or chances[:, :-1].max(axis=1).mean() < 0.9:
+        return None
+    pitches = np.diff([cell[0] for cell in cells])
+    if pitches.max() > 1.9 * pitches.min():  # Something between the digits was passed over.
         return None
     scale = len(picture) / height
-    outline = scale * box_quad(*best.cells[0][:2], *best.cells[-1][2:])
+    outline = scale * box_quad(*cells[0][:2], *cells[-1][2:])
     text = "".join(map(str, chances[:, :-1].argmax(axis=1)))
     return Number(text, chances[:, :-1].max(axis=1).tolist(), outline, 0.75 * scale * cell_px)
+
+
+def _lone_digit(chances: Floats, picture: Pixels) -> Number | None:
+    digit = int(chances[:-1].argmax())
+    outline = box_quad(0, 0, *picture.shape[1::-1])
+    return Number(str(digit), [float(chances[digit])], outline, 0.75 * len(picture)) if chances[digit] > 0.9 else None
 
 
 def nudged(box: Box) -> list[Box]:
@@ -94,17 +110,31 @@ class _Scanner:
         sure = chances[:, :-1].max(axis=1)
         # Any upright edge resembles a 1, so a 1 says less for a chain than another digit does.
         gains = np.log((sure + 0.02) / (1.05 - sure)) * np.where((chances.argmax(axis=1) == 1) & (sure > 0.5), 0.5, 1)
-        pitches = np.arange(0.6 * steps, 2.1 * steps, 0.25 if steps < 6 else 0.5)
-        score, chosen = max(_spaced(gains.tolist(), pitch) for pitch in pitches.tolist())
+        labels = chances.argmax(axis=1)
+        # Neighbouring steps with one answer see one digit, unless they are a whole cell apart.
+        sightings = np.cumsum(np.append(0, labels[1:] != labels[:-1])).tolist()
+        pitches = steps * np.arange(0.65, 2.1, 0.065)
+        score, chosen = max(_spaced(gains.tolist(), sightings, pitch, steps) for pitch in pitches.tolist())
         return _Chain(score, [cells[index] for index in chosen])
 
 
-def _spaced(gains: list[float], pitch: float) -> tuple[float, list[int]]:
+def _spaced(gains: list[float], sightings: list[int], pitch: float, cell: int) -> tuple[float, list[int]]:
     """The indices, about `pitch` apart, whose gains add up to the most."""
     hops = [(hop, 25 * (hop / pitch - 1) ** 2) for hop in range(max(1, round(0.65 * pitch)), round(1.4 * pitch) + 1)]
-    best: list[tuple[float, list[int]]] = []
+    scores: list[float] = []
+    links = []
     for index, gain in enumerate(gains):
-        before = [(best[index - hop][0] - cost, index - hop) for hop, cost in hops if hop <= index]
-        score, previous = max([(0, -1), *before])
-        best.append((score + gain, [*best[previous][1], index] if previous >= 0 else [index]))
-    return max(best)
+        score, link = 0.0, -1
+        for hop, cost in hops:
+            if (
+                hop <= index
+                and scores[index - hop] - cost > score
+                and (hop > cell or sightings[index - hop] != sightings[index])
+            ):
+                score, link = scores[index - hop] - cost, index - hop
+        scores.append(score + gain)
+        links.append(link)
+    chosen = [int(np.argmax(scores))]
+    while links[chosen[-1]] >= 0:
+        chosen.append(links[chosen[-1]])
+    return max(scores), chosen[::-1]

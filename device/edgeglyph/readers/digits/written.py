@@ -1,44 +1,52 @@
 """Numbers on paper: digits that stand close together, with their decimal points and signs."""
 
 import itertools
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from edgeglyph.arrays import Box, Floats, Pixels, Quad
+from edgeglyph.arrays import Pixels, Quad
 from edgeglyph.readers.classifier import Classifier
 from edgeglyph.readers.digits.views import cut_view, frame
 from edgeglyph.readers.paper.characters import Character, Script, read_rows
-from edgeglyph.readers.paper.ink import find_ink, stroke_width_px
-from edgeglyph.readers.paper.rows import Page, enclosing
+from edgeglyph.readers.paper.ink import Ink, find_ink, stroke_width_px
+from edgeglyph.readers.paper.rows import Page, Piece, enclosing
 
-_SCRIPT = Script(widest=1.6, usual_gap=0.0, gap_weight=14, may_touch=True)
+_SCRIPT = Script(widest=1.6, usual_gap=0.0, gap_weight=14, whole_weight=3, may_touch=True, has_signs=True)
 _THINNEST_STROKE = 0.09
+_UNREAD = "?"
+_NUMBER = re.compile(r"-?\.?\d+([-.,:]\d+)*")
+
+Spelt = list[tuple[Character, str]]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Number:
     text: str
     chances: list[float]
     """One for each digit."""
     outline: Quad
     height_px: float
+    whole: bool = True
+    """False if something unread stands right beside it, which may be one of its digits."""
 
 
 def written_numbers(picture: Pixels, classifier: Classifier) -> tuple[list[Number], float]:
     """The numbers in reading order, and the share of all the ink that they account for."""
     ink = find_ink(picture)
-    page = Page(ink)
-    numbers, explained = [], 0
-    rows = read_rows(page, _SCRIPT, lambda strokes: classifier.chances([ink_view(strokes)])[0])
-    for row, characters in zip(page.rows, rows, strict=True):
+    numbers, explained, scale = [], 0, float(np.hypot(*ink.to_picture[0, :2]))
+    for row, characters in read_rows(Page(ink), _SCRIPT, lambda strokes: classifier.chances([ink_view(strokes)])[0]):
         for word in _words(characters, row.height_px):
-            for part, text in _spelt(word, row.height_px, ink.stroke_px):
-                outline = ink.outline(enclosing(found.piece.box for found in part))
-                chances = [found.chance for found in part if found.label is not None]
-                numbers.append(Number(text, chances, outline, row.height_px * float(np.hypot(*ink.to_picture[0, :2]))))
-                explained += sum(found.piece.area for found in part)
+            for spelt, whole in _numbers_in(word, row.height_px, ink):
+                outline = ink.outline(enclosing(found.piece.box for found, _ in spelt))
+                chances = [found.chance for found, text in spelt if text.isdigit()]
+                numbers.append(
+                    Number("".join(text for _, text in spelt), chances, outline, row.height_px * scale, whole)
+                )
+                explained += sum(found.piece.area for found, _ in spelt)
     return numbers, explained / max(1, cv2.countNonZero(ink.mask))
 
 
@@ -54,64 +62,55 @@ def ink_view(ink: Pixels) -> Pixels:
 
 def _words(characters: list[Character], height_px: float) -> list[list[Character]]:
     """Split at spaces: gaps that are wide, and clearly wider than the row's narrow ones."""
+    boxes = np.array([found.piece.box for found in characters]) / height_px
     # A 1 takes as much room as the others, however thin it is.
-    spans = [_widened(found.piece.box, 0.4 * height_px if found.label == 1 else 0) for found in characters]
-    gaps: Floats = np.array([after[0] - before[1] for before, after in itertools.pairwise(spans)]) / height_px
-    narrow = np.quantile(gaps, 0.3) if len(gaps) else 0
-    space = min(1.0, max(0.6, 1.8 * narrow))
-    words = [characters[:1]]
-    for found, gap in zip(characters[1:], gaps, strict=True):
-        if gap > space:
-            words.append([])
-        words[-1].append(found)
-    return words
+    ones = np.array([found.label == 1 for found in characters])
+    spare = ones * (0.4 - (boxes[:, 2] - boxes[:, 0])).clip(0) / 2
+    gaps = (boxes[:, 0] - spare)[1:] - (boxes[:, 2] + spare)[:-1]
+    if not len(gaps):
+        return [characters]
+    pitches = np.diff(boxes[:, 2])
+    # On a display, it stands at the right of that room.
+    in_step = ones[1:] & (pitches < min(1.3, 1.1 * np.median(pitches))) & (len(pitches) > 2)
+    spaces = (gaps > min(1.0, max(0.6, 1.8 * np.quantile(gaps, 0.3)))) & ~in_step
+    ends = [0, *(np.flatnonzero(spaces) + 1).tolist(), len(characters)]
+    return [characters[start:end] for start, end in itertools.pairwise(ends)]
 
 
-def _widened(box: Box, width_px: float) -> tuple[float, float]:
-    spare = max(0, width_px - (box[2] - box[0])) / 2
-    return box[0] - spare, box[2] + spare
+def _numbers_in(word: list[Character], height_px: float, ink: Ink) -> Iterator[tuple[Spelt, bool]]:
+    """Each with whether it is whole. Something else between digits parts them, and a word of letters has none."""
+    clear = [index for index, found in enumerate(word) if found.label is not None and not found.doubtful]
+    if not clear:
+        return
+    spelt = []
+    for index, found in enumerate(word):
+        beside = word[min(clear, key=lambda other: abs(other - index))].piece
+        if index in clear:
+            spelt.append((found, str(found.label)))
+        elif sign := _sign(found.piece, beside, ink):
+            spelt.append((found, sign))
+        elif found.label is not None and (clear[0] < index < clear[-1] or found.chance > 0.1):
+            spelt.append((found, str(found.label)))
+        elif max(found.piece.width_px, found.piece.height_px) > 0.45 * height_px:
+            spelt.append((found, _UNREAD))
+    unread = sum(text == _UNREAD for _, text in spelt)
+    if sum(word[index].chance for index in clear) < max(0.5 * len(clear), 0.9 * unread + (unread > 1)):
+        return
+    for match in _NUMBER.finditer("".join(text for _, text in spelt)):
+        yield spelt[match.start() : match.end()], not unread
 
 
-def _spelt(word: list[Character], height_px: float, stroke_px: float) -> list[tuple[list[Character], str]]:
-    """A word's numbers. Something else between digits parts them, and a word that is mostly letters has none."""
-    digits = [found for found in word if found.label is not None]
-    others = [found for found in word if found.label is None and _height(found) > 0.45 * height_px]
-    if len(digits) < max(1, len(others) + (len(others) > 1)):
-        return []
-    runs: list[list[tuple[Character, str]]] = [[]]
-    for found in word:
-        if found.label is not None:
-            runs[-1].append((found, str(found.label)))
-        elif any(found is other for other in others):
-            runs.append([])
-        else:
-            beside = min(digits, key=lambda digit: abs(digit.piece.box[0] - found.piece.box[0]))
-            if sign := _sign(found, beside.piece.box, stroke_px):
-                runs[-1].append((found, sign))
-    numbers = []
-    for run in runs:
-        while run and run[-1][0].label is None:
-            run.pop()
-        while len(run) > 1 and run[0][0].label is None and (run[0][1] == "," or run[1][0].label is None):
-            run.pop(0)
-        if run:
-            numbers.append(([found for found, _ in run], "".join(text for _, text in run)))
-    return numbers
-
-
-def _sign(found: Character, digit: Box, stroke_px: float) -> str:
-    """What a small mark is by its shape and place, or "" for a speck."""
-    left, top, right, bottom = found.piece.box
-    width, height, digit_px = right - left, bottom - top, digit[3] - digit[1]
-    level = ((top + bottom) / 2 - digit[1]) / digit_px
-    if found.piece.area < 0.5 * stroke_px**2:
+def _sign(mark: Piece, digit: Piece, ink: Ink) -> str:
+    """What a small mark is by its shape and its place beside a digit, or "" if it is no sign."""
+    width, height = mark.width_px / digit.height_px, mark.height_px / digit.height_px
+    level = (mark.box[1] - digit.box[1]) / digit.height_px + height / 2
+    own, usual = (ink.strength[top:bottom, left:right].max() for left, top, right, bottom in (mark.box, digit.box))
+    if mark.area < 0.5 * ink.stroke_px**2 or own < 0.6 * usual:
         return ""
-    if 0.25 < level < 0.75 and width > max(1.6 * height, 0.2 * digit_px):
+    if height > 0.45:
+        return ":" if len(mark.labels) == 2 and width < 0.3 and mark.area < 0.5 * mark.width_px * mark.height_px else ""
+    if 0.25 < level < 0.75 and width > max(1.6 * height, 0.2) and len(mark.labels) == 1:
         return "-"
-    if 0.75 <= level < 1.25 and width < 0.35 * digit_px:
-        return "," if height > max(1.5 * width, 0.2 * digit_px) else "."
+    if 0.75 <= level < 1.25 and width < 0.35:
+        return "," if height > 1.3 * width and mark.box[3] > digit.box[3] else "."
     return ""
-
-
-def _height(found: Character) -> int:
-    return found.piece.box[3] - found.piece.box[1]

@@ -8,7 +8,7 @@ import numpy as np
 from edgeglyph.arrays import Floats, Pixels
 from edgeglyph.cards import ModelSource
 from edgeglyph.errors import EdgeglyphError
-from edgeglyph.readers.classifier import CharacterReader, Classifier, polygon_within
+from edgeglyph.readers.classifier import CharacterReader, Classifier, best_guess, polygon_within
 from edgeglyph.readers.kannada.script import ALPHABET, CHOICES, VIEW_SIZE, ink_view
 from edgeglyph.readers.paper.characters import Script, read_rows
 from edgeglyph.readers.paper.ink import character_ink, find_ink
@@ -16,8 +16,7 @@ from edgeglyph.readers.paper.rows import Page
 from edgeglyph.readers.quads import box_quad
 from edgeglyph.readers.reading import Reading
 
-_SCRIPT = Script(widest=3.2, usual_gap=0.3, gap_weight=12, may_touch=False)
-_SURELY_NOTHING = 0.9
+_SCRIPT = Script(widest=3.2, usual_gap=0.3, gap_weight=12, whole_weight=0, may_touch=False, has_signs=False)
 
 
 @dataclass(frozen=True)
@@ -50,17 +49,15 @@ class KannadaReader(CharacterReader[KannadaReading]):
 
     def _read_one(self, picture: Pixels) -> list[KannadaReading]:
         ink = character_ink(picture)
-        if ink is None or (chances := self._classify(ink))[-1] > _SURELY_NOTHING:
+        if ink is None or not (guess := best_guess(self._classify(ink))):
             return []
-        label = int(chances[:-1].argmax())
         whole = polygon_within(box_quad(0, 0, *picture.shape[1::-1]), picture)
-        return [KannadaReading(ALPHABET[label], float(chances[label]), whole, 0)]
+        return [KannadaReading(ALPHABET[guess[0]], guess[1], whole, 0)]
 
     def _read_all(self, picture: Pixels) -> list[KannadaReading]:
         ink = find_ink(picture)
         readings: list[KannadaReading] = []
-        for characters in read_rows(Page(ink), _SCRIPT, self._classify):
-            row = readings[-1].row + 1 if readings else 0
+        for row, (_, characters) in enumerate(read_rows(Page(ink), _SCRIPT, self._classify)):
             for found in characters:
                 if found.label is not None:
                     polygon = polygon_within(ink.outline(found.piece.box), picture)

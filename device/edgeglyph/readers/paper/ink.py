@@ -31,6 +31,7 @@ class Ink:
     """The paper without the ink, in grey, at the size of `strength`."""
     to_picture: Floats
     """(2, 3), from places in these arrays to places in the picture."""
+    picture_size: tuple[int, int]
 
     def outline(self, box: Box) -> Quad:
         """Where a box of these arrays lies in the picture."""
@@ -55,15 +56,23 @@ def find_ink(picture: Pixels) -> Ink:
     strength = without_rules(strength, floor)
     mask = _strokes(strength, floor)
     scale = np.diag([picture.shape[1] / small.shape[1], picture.shape[0] / small.shape[0], 1])
-    return Ink(strength, mask, stroke_width_px(mask), ground, (scale @ np.linalg.inv(to_level))[:2])
+    return Ink(
+        strength,
+        mask,
+        stroke_width_px(mask),
+        ground,
+        (scale @ np.linalg.inv(to_level))[:2],
+        (picture.shape[1], len(picture)),
+    )
 
 
 def character_ink(picture: Pixels) -> Pixels | None:
     """The ink of a picture of one character, cut tight and stretched to 255. None if it is blank."""
     small = shrunk(picture, _CHARACTER_SIDE_PX)
-    window_px = max(small.shape[:2]) // 2
-    darker, lighter = _thin_parts(to_grey(small), window_px)
-    strength, _ = _strength(small, window_px, cv2.norm(darker) >= cv2.norm(lighter))
+    strength, _ = _strength(small, max(small.shape[:2]) // 2, _is_dark_character(to_grey(small)))
+    smooth = cv2.blur(strength, (5, 5))
+    if cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, _square(7)).max() < 0.5 * smooth.max():
+        return None  # Strokes have edges, and uneven light has none.
     floor = _noise_floor(strength)
     mask = _strokes(strength, floor)
     height, width = mask.shape
@@ -111,18 +120,32 @@ def levelling(angle_deg: float, shape: tuple[int, ...]) -> tuple[Floats, tuple[i
     return np.vstack([turn, [0, 0, 1]]), (width, height)
 
 
+def _is_dark_character(grey: Pixels) -> bool:
+    """Ink is the rarer side of the local mean, and the rim and corners are mostly paper."""
+    levels = cv2.resize(grey, (32, 32), interpolation=cv2.INTER_AREA).astype(np.float32)
+    levels -= cv2.blur(levels, (21, 21))
+    levels = (levels - levels.mean()) / (levels.std() + 1e-6)
+    rim = levels[::31, ::31].mean() + (levels[::31].mean() + levels[:, ::31].mean()) / 2
+    return bool((levels * levels * levels).mean() < 0.7 * rim)
+
+
 def _kind_of_strokes(overview: Pixels) -> tuple[bool, float]:
     """Whether they are dark, and the narrowest window that wipes them out. The ground then follows shadows best."""
     longest = max(overview.shape)
     # Fine writing shows in the narrow window, where shadows do not. The wide one is for a few large characters.
     narrow, wide = (_thin_parts(overview, max(5, side)) for side in (longest // 25, min(longest // 5, *overview.shape)))
-    fine = max(map(cv2.norm, narrow)) > 0.4 * max(map(cv2.norm, wide))
+    fine = max(map(_outline, narrow)) > 0.6 * max(map(_outline, wide))
     darker, lighter = narrow if fine else wide
-    dark = cv2.norm(darker) >= cv2.norm(lighter)
+    dark = _outline(darker) >= _outline(lighter)
     parts = wide[0 if dark else 1]
     depths = cv2.distanceTransform(_strokes(parts, max(_FAINTEST_INK, parts.max() // 4)), cv2.DIST_L1, 3)
     ridges = depths[(depths > 0) & (depths == cv2.dilate(depths, _square(3)))]
     return dark, 4 * float(np.quantile(ridges, 0.8)) + 1 if len(ridges) else 5
+
+
+def _outline(parts: Pixels) -> float:
+    """Large for strokes, and small for a solid shape of the same area, such as the paper's corner."""
+    return cv2.norm(cv2.morphologyEx(parts, cv2.MORPH_GRADIENT, _square(3)))
 
 
 def _thin_parts(grey: Pixels, window_px: int) -> tuple[Pixels, Pixels]:
@@ -149,7 +172,7 @@ def _strength(picture: Pixels, window_px: int, dark: bool) -> tuple[Pixels, Pixe
 
 def _level(values: Pixels, share: float) -> int:
     """The level that this share of the pixels do not exceed."""
-    counts = cv2.calcHist([values], [0], None, [256], [0, 256]).cumsum()
+    counts = cv2.calcHist([values[:: 1 + len(values) // 300]], [0], None, [256], [0, 256]).cumsum()
     return int(np.searchsorted(counts, share * counts[-1]))
 
 

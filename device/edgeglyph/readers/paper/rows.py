@@ -23,6 +23,14 @@ class Piece:
     labels: tuple[int, ...]
     area: int
 
+    @property
+    def width_px(self) -> int:
+        return self.box[2] - self.box[0]
+
+    @property
+    def height_px(self) -> int:
+        return self.box[3] - self.box[1]
+
 
 @dataclass(frozen=True)
 class Row:
@@ -61,13 +69,28 @@ class Page:
         for label, mark in marks.items():
             clusters.setdefault(cluster_of[label], []).append(mark)
         for members, height_px in _rows(list(map(joined, clusters.values()))):
-            self.rows.append(Row(_stacked([marks[label] for member in members for label in member.labels]), height_px))
+            if not all(map(self._is_rim, members)):
+                pieces = _stacked([marks[label] for member in members for label in member.labels])
+                self.rows.append(Row(pieces, height_px))
+
+    @property
+    def area(self) -> int:
+        """Of the ink in rows."""
+        return sum(piece.area for row in self.rows for piece in row.pieces)
 
     def mask(self, piece: Piece) -> Pixels:
         """1 on the piece's strokes, at the size of its box."""
         left, top, right, bottom = piece.box
         labels = self._labels[top:bottom, left:right]
         return (labels == piece.labels[0] if len(piece.labels) == 1 else np.isin(labels, piece.labels)).view(np.uint8)
+
+    def _is_rim(self, piece: Piece) -> bool:
+        """A sliver of the table or the scanner's lid along the picture's edge, as against tightly cropped writing."""
+        narrow, long = sorted((piece.width_px, piece.height_px))
+        across = 0 if piece.width_px == narrow else 1
+        places, size_px = self.ink.outline(piece.box)[:, across], self.ink.picture_size[across]
+        at_edge = min(places.min(), size_px - places.max()) < 2 + 0.01 * size_px
+        return bool(at_edge and long > 2.2 * narrow and self.ink.mask.shape[1 - across] > 6 * narrow)
 
     def cut(self, piece: Piece) -> Pixels:
         """A piece's own ink, without whatever else reaches into its box."""

@@ -11,6 +11,7 @@ _SAMPLED_POINTS = 12_000
 # Below this many stroke widths across, the ink may be one character, whose slant is no tilt.
 _SHORTEST_ROW = 45
 _SLENDERNESS = 60
+_COLUMNS = 500
 
 
 def tilt_deg(mask: Pixels, stroke_px: float) -> float:
@@ -40,18 +41,23 @@ def without_rules(strength: Pixels, floor: int, shortest_share: float = 0.4) -> 
 
 
 def _without_level_rules(strength: Pixels, floor: int, shortest_share: float) -> Pixels:
-    width = strength.shape[1]
     one_character = shortest_share > 0.5
-    # Lines are found piece by piece, and thickened first, since perspective and curled paper bend them.
+    # Lines are thickened, and found piece by piece, since perspective and curled paper bend them.
+    # They change slowly along their length, so some of the columns will do.
+    step = 1 + strength.shape[1] // _COLUMNS
+    thick = cv2.erode(cv2.dilate(strength, np.ones((3, 3), np.uint8)), np.ones((1, step), np.uint8))
+    thick = np.ascontiguousarray(thick[:, step // 2 :: step])
+    width = thick.shape[1]
     piece = np.ones((1, max(width // (3 if one_character else 20), 15) | 1), np.uint8)
-    lines = cv2.morphologyEx(cv2.dilate(strength, np.ones((3, 3), np.uint8)), cv2.MORPH_OPEN, piece)
+    lines = cv2.morphologyEx(thick, cv2.MORPH_OPEN, piece)
     found = (lines > floor // 2).view(np.uint8)
     if not found.any():
         return strength
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(cv2.morphologyEx(found, cv2.MORPH_CLOSE, piece))
+    mended = found if one_character else cv2.morphologyEx(found, cv2.MORPH_CLOSE, piece)
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mended)
     lengths = stats[:, cv2.CC_STAT_WIDTH]
     thicknesses = np.maximum(1, stats[:, cv2.CC_STAT_AREA] / np.maximum(1, lengths) - 3)
-    slender = lengths > (12 if one_character else _SLENDERNESS) * thicknesses
+    slender = step * lengths > (12 if one_character else _SLENDERNESS) * thicknesses
     ruled = slender & (lengths >= shortest_share * width)
     if ruled[1:].sum() > 2:  # On ruled paper, light and wear break some lines into shorter ones.
         ruled |= slender & (lengths > 2 * piece.size)
@@ -62,6 +68,6 @@ def _without_level_rules(strength: Pixels, floor: int, shortest_share: float) ->
     # A stroke that runs along a line is stronger than the line is further on.
     far = np.ones((1, min(4 * piece.size, width // 2) | 1), np.uint8)
     lines = cv2.min(lines, cv2.morphologyEx(cv2.dilate(lines, np.ones((7, 1), np.uint8)), cv2.MORPH_OPEN, far))
-    rest = cv2.subtract(strength, cv2.convertScaleAbs(lines, alpha=1.15))
+    lines = cv2.resize(cv2.convertScaleAbs(lines, alpha=1.15), strength.shape[::-1], interpolation=cv2.INTER_LINEAR)
     bridge = np.ones((round(np.median(thicknesses[ruled])) + 5 | 1, 3), np.uint8)
-    return cv2.min(strength, cv2.morphologyEx(rest, cv2.MORPH_CLOSE, bridge))
+    return cv2.min(strength, cv2.morphologyEx(cv2.subtract(strength, lines), cv2.MORPH_CLOSE, bridge))

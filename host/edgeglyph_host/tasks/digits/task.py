@@ -3,12 +3,12 @@
 import random
 import string
 
-import cv2
 from torch import nn
 
 from edgeglyph.arrays import Pixels
 from edgeglyph.cards import Card
 from edgeglyph.readers.digits.views import VIEW_SIZE, cut_view
+from edgeglyph.readers.paper.ink import to_grey
 from edgeglyph_host.tasks.digits.network import digit_network
 from edgeglyph_host.tasks.digits.views import NOT_A_DIGIT, DigitViews
 from edgeglyph_host.training.classifier import ClassifierTask
@@ -26,7 +26,7 @@ class DigitsTask(ClassifierTask):
         self.network = digit_network(NOT_A_DIGIT + 1)
         if materials.start:
             load_weights(self.network, materials.start.weights, materials.start.name)
-        self._views = DigitViews([glyph for glyphs in self.training for glyph in glyphs], materials.fonts)
+        self._views = DigitViews([glyph for glyphs in self.training for glyph in glyphs], self.scenes, materials.fonts)
 
     @staticmethod
     def blank_network(card: Card) -> nn.Module:
@@ -36,7 +36,7 @@ class DigitsTask(ClassifierTask):
         return self._views.draw(rng)
 
     def plain_view(self, pixels: Pixels) -> Pixels:
-        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
+        grey = to_grey(pixels)
         return cut_view(grey, (0, 0, grey.shape[1], grey.shape[0]))
 
 

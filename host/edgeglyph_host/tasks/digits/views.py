@@ -8,15 +8,18 @@ import cv2
 import numpy as np
 
 from edgeglyph.arrays import Floats, Pixels
-from edgeglyph.readers.digits.views import VIEW_SIZE
+from edgeglyph.readers.digits.views import VIEW_SIZE, cut_view
+from edgeglyph.readers.digits.written import ink_view
+from edgeglyph.readers.paper.ink import to_grey
 from edgeglyph_host.labels.glyphs import Glyph
+from edgeglyph_host.synthetic.clutter import stray_marks
 from edgeglyph_host.synthetic.digits import INK_PX, continental_digit, printed_digits, segment_digits, tight
 from edgeglyph_host.synthetic.fonts import FontLibrary
 from edgeglyph_host.synthetic.warps import noise, smooth_field, warped_view
 
 NOT_A_DIGIT = 10
 
-_UNLIKE_DIGITS = "ACEFHKMNPRUVWXYacdefhkmnpruvwxy"
+_UNLIKE_DIGITS = "ACEFHKMNPRTUVWXYacdefhkmnprtuvwxy+++=:?%#*"
 _BADLY_FRAMED_SHARE = 0.14
 _STYLES = 600
 _CANVAS = (4 * INK_PX, 8 * INK_PX)
@@ -28,7 +31,7 @@ View = tuple[Floats, int]
 
 
 class DigitViews:
-    def __init__(self, glyphs: Sequence[Glyph], fonts: FontLibrary) -> None:
+    def __init__(self, glyphs: Sequence[Glyph], scenes: Sequence[Pixels], fonts: FontLibrary) -> None:
         rng = random.Random("styles")
         self._hands: list[tuple[Pixels, int]] = []
         meters = defaultdict(list)
@@ -45,13 +48,17 @@ class DigitViews:
         self._letters = [tight(font.glyph(rng.choice(_UNLIKE_DIGITS))) for font in chosen]
         self._displays = [segment_digits(rng) for _ in range(_STYLES)]
         self._continental = [(continental_digit(rng, digit), digit) for digit in (1, 7) * _STYLES]
+        self._scenes = list(map(to_grey, scenes))
+        self._strays = list(map(ink_view, stray_marks(scenes)))
         # Real pictures of either kind get their full share once there are a few hundred.
         self._kinds = {
             self._handwritten: 0.42 * min(1, len(self._hands) / 100),
             self._photographed: 0.24 * min(1, sum(map(len, self._meters)) / 100),
             self._wheel: 0.17,
             self._display: 0.13,
-            self._clutter: 0.04,
+            self._clutter: 0.05,
+            self._touching: 0.025 * bool(self._hands),
+            self._scenery: 0.05 * bool(scenes),
         }
 
     def draw(self, rng: random.Random) -> tuple[Pixels, int]:
@@ -108,19 +115,50 @@ class DigitViews:
     def _photographed(self, rng: random.Random) -> View:
         cells = rng.choices(self._meters, cum_weights=self._meter_weights)[0]
         cell, label = rng.choice(cells)
-        row = cv2.hconcat([rng.choice(cells)[0], cell, rng.choice(cells)[0]])
+        three = [rng.choice(cells)[0], cell, rng.choice(cells)[0]]
+        housing = np.full_like(cell, rng.randrange(256))
+        past_the_end = rng.random() < 0.05
+        if past_the_end or rng.random() < 0.2:
+            three[end := rng.choice((0, 2))] = housing
+        row = cv2.hconcat(three)
+        if past_the_end or rng.random() < 0.3:
+            row = cv2.vconcat([rim := cv2.hconcat([housing] * 3), row, rim])
         mix = np.array([[rng.uniform(0, 0.6), rng.uniform(0.3, 0.9), rng.uniform(0, 0.3)]])
         width, height = _CELL_SIZE
         across, scale = rng.gauss(0, 0.06), rng.uniform(0.85, 1.2)
-        if rng.random() < _BADLY_FRAMED_SHARE and label != 1:
+        if past_the_end:
+            across, label = (end - 1) * rng.uniform(0.55, 1), NOT_A_DIGIT
+        elif rng.random() < _BADLY_FRAMED_SHARE and label != 1:
             across, label = rng.choice((-1, 1)) * rng.uniform(0.42, 0.58), NOT_A_DIGIT
-        centre = width * (1.5 + across), height * rng.gauss(0.5, 0.05)
+        centre = width * (1.5 + across), len(row) / 2 + height * rng.gauss(0, 0.05)
         extent = width * scale * rng.uniform(0.85, 1.2), height * scale
         grey = cv2.transform(row.astype(np.float32), mix)
         view = warped_view(
             rng, grey, centre, extent, VIEW_SIZE, turn_deg=3, slant=0.06, bend=0.01, border=cv2.BORDER_REPLICATE
         )
         return _through_camera(rng, cv2.normalize(view, view, 0, 255, cv2.NORM_MINMAX), 0.6), label
+
+    def _touching(self, rng: random.Random) -> View:
+        """Two digits framed as one."""
+        first, second = (rng.choice(self._hands)[0] for _ in range(2))
+        canvas = np.zeros(_CANVAS, np.uint8)
+        _stamp(canvas, first, _MIDDLE, _TOP)
+        _stamp(
+            canvas,
+            second,
+            _MIDDLE + (first.shape[1] + second.shape[1]) // 2 + rng.randint(-3, 3),
+            _TOP + rng.randint(-3, 3),
+        )
+        return ink_view(tight(canvas)).astype(np.float32), NOT_A_DIGIT
+
+    def _scenery(self, rng: random.Random) -> View:
+        if self._strays and rng.random() < 0.4:
+            return rng.choice(self._strays).astype(np.float32), NOT_A_DIGIT
+        scene = rng.choice(self._scenes)
+        height = max(2, round(min(scene.shape) * rng.uniform(0.1, 1)))
+        width = max(1, round(height * rng.uniform(0.5, 1)))
+        left, top = rng.randint(0, max(0, scene.shape[1] - width)), rng.randint(0, max(0, len(scene) - height))
+        return cut_view(scene, (left, top, left + width, top + height)).astype(np.float32), NOT_A_DIGIT
 
     def _clutter(self, rng: random.Random) -> View:
         canvas = np.zeros(_CANVAS, np.uint8)
@@ -143,7 +181,7 @@ class DigitViews:
 
 def _plain_ink(pixels: Pixels) -> Pixels | None:
     """The ink of a digit that stands alone on an even ground, as on a scan; None for any other picture."""
-    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
+    grey = to_grey(pixels)
     ink = cv2.absdiff(grey, np.full_like(grey, np.median(grey)))
     strongest = int(ink.max())
     rim = np.concatenate([ink[0], ink[-1], ink[:, 0], ink[:, -1]])

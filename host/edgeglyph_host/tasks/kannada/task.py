@@ -39,7 +39,7 @@ class KannadaTask(ClassifierTask):
         if start:
             load_weights(self.network, start.weights, start.name)
         super().__init__(materials)
-        self._views = KannadaViews(self.training, materials.fonts)
+        self._views = KannadaViews(self.training, self.scenes, materials.fonts)
 
     @classmethod
     def blank_network(cls, card: Card) -> nn.Module:

@@ -13,6 +13,7 @@ from edgeglyph.readers.kannada.script import ALPHABET, INK_SIDE_PX, NUMERALS, VI
 from edgeglyph.readers.paper.ink import character_ink
 from edgeglyph_host.errors import DataError
 from edgeglyph_host.labels.glyphs import Glyph
+from edgeglyph_host.synthetic.clutter import stray_marks
 from edgeglyph_host.synthetic.fonts import FontLibrary
 from edgeglyph_host.synthetic.warps import noise, smooth_field, warped_view
 
@@ -29,7 +30,8 @@ Sample = tuple[Pixels, int]
 
 
 class KannadaViews:
-    def __init__(self, sets: Sequence[Sequence[Glyph]], fonts: FontLibrary) -> None:
+    def __init__(self, sets: Sequence[Sequence[Glyph]], scenes: Sequence[Pixels], fonts: FontLibrary) -> None:
+        self._strays = stray_marks(scenes)
         self._samples: list[Sample] = []
         weights: list[float] = []
         for glyphs in sets:
@@ -83,7 +85,9 @@ class KannadaViews:
         return np.hstack([vowel, gap, sign]), ALPHABET.index("ಅಂ" if single else "ಅಃ")
 
     def _junk(self, rng: random.Random) -> Pixels:
-        """Two characters, a piece of one, a stroke, a scribble or a stain."""
+        """Two characters, a stroke, a scribble, a stain or a bit of a scene."""
+        if self._strays and rng.random() < 0.35:
+            return rng.choice(self._strays)
         roll = rng.random()
         if roll < 0.4:
             pair = [cv2.resize(self._written(rng)[0], (rng.randint(36, 60), 48)) for _ in range(2)]
@@ -109,6 +113,8 @@ def _rewritten(rng: random.Random, ink: Pixels) -> Pixels:
     share = cv2.mean(square)[0] / 255
     if (roll := rng.random()) < (0.55 if share < 0.2 else 0.15):
         ink = cv2.dilate(ink, rng.choice(_PENS))
+    elif roll > 0.86:
+        ink = _with_a_fine_pen(ink)
     elif roll > 0.6 and share > 0.25:
         thinner = cv2.erode(ink, rng.choice(_PENS[:2]))
         ink = thinner if cv2.mean(thinner)[0] > 0.4 * cv2.mean(ink)[0] else ink
@@ -128,6 +134,13 @@ def _rewritten(rng: random.Random, ink: Pixels) -> Pixels:
     if rng.random() < 0.5:
         view = warped_view(rng, view, centre, extent, VIEW_SIZE, turn_deg=0, slant=0, bend=0)
     return cv2.convertScaleAbs(view, alpha=max(1, 255 / max(1, view.max())))
+
+
+def _with_a_fine_pen(ink: Pixels) -> Pixels:
+    depths = cv2.distanceTransform((ink > ink.max() // 3).view(np.uint8), cv2.DIST_L2, 3)
+    depths = cv2.GaussianBlur(depths, (3, 3), 0)
+    ridges = (depths > 0.5) & (depths > cv2.dilate(depths, _PENS[1]) - 0.4)
+    return cv2.GaussianBlur(ridges.view(np.uint8) * np.uint8(255), (3, 3), 0.6)
 
 
 def _scanned_small(rng: random.Random, ink: Pixels) -> Pixels:

@@ -1,0 +1,1 @@
+"""The Kannada reader as a capsule network, beside the default."""
