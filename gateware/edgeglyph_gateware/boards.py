@@ -103,7 +103,7 @@ BOARDS = {
             "icebreaker",
             "ice40",
             "up5k",
-            24_000_000,
+            30_000_000,
             width=4,
             passes=2,
             array_dsps=6,
@@ -112,8 +112,8 @@ BOARDS = {
             cpu="serv",
             cpu_memory_bytes=5 * KIB,
         ),
-        _ulx3s("25f", 60_000_000, width=8, passes=2, array_dsps=22, memory_bytes=64 * KIB),
-        _ulx3s("85f", 68_750_000, width=16, passes=1, array_dsps=136, memory_bytes=256 * KIB),
+        _ulx3s("25f", 75_000_000, width=8, passes=2, array_dsps=22, memory_bytes=64 * KIB),
+        _ulx3s("85f", 75_000_000, width=16, passes=1, array_dsps=136, memory_bytes=256 * KIB),
     )
 }
 DEFAULT_BOARD = "icebreaker"

@@ -10,7 +10,7 @@ from edgeglyph_gateware.soc import SoC
 def write_verilog(soc: SoC, folder: Path, *, with_pins: bool) -> list[str]:
     """Returns the files' names. `with_pins` also writes the board's constraints."""
     soc.finalize()
-    soc.init_rom("rom", contents=compile_firmware(soc, folder), auto_size=False)
+    soc.cpu_memory.words.init = compile_firmware(soc, folder)
     sources = [Path(path).name for path, *_ in soc.platform.sources]
     for path, *_ in soc.platform.sources:
         shutil.copy(path, folder)

@@ -14,7 +14,7 @@ from ctypes import c_uint32
 from enum import IntEnum
 
 from edgeglyph.engines.fpga import protocol
-from edgeglyph_gateware.boards import Board
+from edgeglyph_gateware.boards import MIB, Board
 
 OP_BITS = 5
 VALUE_BITS = 32 - OP_BITS
@@ -164,6 +164,17 @@ IMAGE_MAGIC = int.from_bytes(b"egly", "little")
 FRAME_BYTES = 4096
 MAILBOX_ADDRESS = FRAME_BYTES
 MODEL_ADDRESS = MAILBOX_ADDRESS + ctypes.sizeof(protocol.ModelEntry)
+# The SDRAM starts with a copy of the flash.
+UPLOAD_AREA = range(16 * MIB, 24 * MIB)
+SPILL_AREA = range(24 * MIB, 32 * MIB)
+"""For the activations that do not fit the chip."""
+
+
+def upload_addresses(board: Board) -> range:
+    space, area = (
+        (Space.SDRAM, UPLOAD_AREA) if board.sdram_bytes else (Space.MEMORY, range(MODEL_ADDRESS, board.memory_bytes))
+    )
+    return range(address(space, area.start // board.width), address(space, area.stop // board.width))
 
 
 def image_address(board: Board) -> int:

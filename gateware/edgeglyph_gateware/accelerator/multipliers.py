@@ -2,7 +2,7 @@
 
 from migen import Cat, ClockSignal, Instance, Mux, Signal
 
-from edgeglyph_gateware.hdl import Logic, Value
+from edgeglyph_gateware.hdl import Logic, Value, split
 
 LATENCY = {"ice40": 2, "ecp5": 3}
 Pair = tuple[Value, Value]
@@ -10,7 +10,7 @@ Pair = tuple[Value, Value]
 
 def in_logic(logic: Logic, left: Value, right: Value) -> Value:
     """Shifts and adds, which synthesis will not turn into a DSP block that the chip does not have."""
-    half = len(right) // 2
+    part_bits = 4 if len(right) == 8 else 3  # As many as one cycle can add up.
 
     def times(bits: Value, *, top_is_sign: bool) -> Value:
         total, settled = logic.wire(Mux(bits[0], left, 0), len(left) + 1, signed=True), []
@@ -21,9 +21,13 @@ def in_logic(logic: Logic, left: Value, right: Value) -> Value:
             total = logic.wire(Mux(bits[index], logic.wire(changed, len(left) + 1), upper), len(left) + 1)
         return logic.register(Cat(*settled, total), signed=True)
 
-    low, high = times(right[:half], top_is_sign=False), times(right[half:], top_is_sign=True)
-    upper = logic.wire(high + logic.wire(low[half:], signed=True), len(high))
-    return logic.register(Cat(low[:half], upper), signed=True)
+    parts = split(right, part_bits)
+    total, *others = (times(part, top_is_sign=part is parts[-1]) for part in parts)
+    settled = []
+    for other in others:
+        settled.append(total[:part_bits])
+        total = logic.wire(other + logic.wire(total[part_bits:], signed=True), len(other))
+    return logic.register(Cat(*settled, total), signed=True)
 
 
 def in_ecp5_dsp(logic: Logic, left: Value, right: Value) -> Value:

@@ -49,6 +49,8 @@ def _header(soc: SoC) -> Iterator[str]:
         "HAS_SDRAM": int(board.sdram_bytes > 0),
         "FLASH_LINES": board.flash_lines,
         "IMAGE_IN_FLASH": isa.address(isa.Space.FLASH, board.image_offset // board.width),
+        "UPLOAD_START": isa.upload_addresses(board).start,
+        "UPLOAD_END": isa.upload_addresses(board).stop,
         "MORE_WORDS_SHIFT": isa.TRANSFER.offsets["more_words"],
         "MEMORY": f"((volatile uint8_t *){MEMORY_ORIGIN:#x}u)",
     }

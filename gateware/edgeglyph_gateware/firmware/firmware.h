@@ -25,7 +25,7 @@ enum Status open_image(void);
 enum Status fetch_entry(uint32_t index);
 enum Status select_model(uint32_t id);
 void forget_models(void);
-void upload(uint32_t address, uint32_t offset, uint32_t from_byte, uint32_t bytes);
+enum Status upload(uint32_t address, uint32_t offset, uint32_t from_byte, uint32_t bytes);
 
 /* server.c */
 void serve(void);

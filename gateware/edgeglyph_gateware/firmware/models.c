@@ -76,11 +76,14 @@ enum Status select_model(uint32_t id) {
 /* A damaged program may have overwritten anything. */
 void forget_models(void) { is_loaded = copied_to_sdram = 0; }
 
-void upload(uint32_t address, uint32_t offset, uint32_t from_byte, uint32_t bytes) {
+enum Status upload(uint32_t address, uint32_t offset, uint32_t from_byte, uint32_t bytes) {
+    if (address < UPLOAD_START || address > UPLOAD_END || offset / WORD_BYTES + WORDS(bytes) > UPLOAD_END - address)
+        return STATUS_BAD_REQUEST;
     is_loaded = false;
     uploaded_address = address;
     if (HAS_SDRAM)
         store(from_byte / WORD_BYTES, address + offset / WORD_BYTES, WORDS(bytes));
     else
         load_memory(from_byte / WORD_BYTES, address * WORD_BYTES + offset, bytes);
+    return STATUS_OK;
 }

@@ -2,11 +2,12 @@
 
 #include "firmware.h"
 
-#define REQUEST AT(Header, 0)
 #define PAYLOAD_ADDRESS HEADER_BYTES
 /* The reply overwrites the request's payload. */
 #define REPLY_AS(type) (reply_address = PAYLOAD_ADDRESS, reply_bytes = sizeof(type), AT(type, PAYLOAD_ADDRESS))
 
+/* A copy, because a damaged program can overwrite the frame. */
+static Header request;
 static uint32_t reply_address, reply_bytes;
 static enum Status flash_status;
 /* The one input that is on the chip. */
@@ -33,19 +34,19 @@ static enum Status reply_with_output(uint32_t offset) {
     reply_address = PAYLOAD_ADDRESS;
     reply_bytes = left < CHUNK_BYTES ? left : CHUNK_BYTES;
     load_memory(model.output.address + offset / WORD_BYTES, reply_address, reply_bytes);
-    REQUEST->value = run_cycles;
+    request.value = run_cycles;
     return STATUS_OK;
 }
 
 static enum Status infer(uint32_t offset, uint32_t bytes) {
-    if (REQUEST->token != token) {
+    if (request.token != token) {
         if (offset)
             return STATUS_STALE;
         token = input_bytes = 0;
-        enum Status status = select_model(REQUEST->value);
+        enum Status status = select_model(request.value);
         if (status != STATUS_OK)
             return status;
-        token = REQUEST->token;
+        token = request.token;
     }
     uint32_t size_bytes = model.input.size_bytes;
     if (offset > input_bytes || !bytes || bytes > size_bytes + 3 - offset)
@@ -63,7 +64,7 @@ static enum Status infer(uint32_t offset, uint32_t bytes) {
 }
 
 static enum Status output(uint32_t offset) {
-    if (REQUEST->token != token || input_bytes < model.input.size_bytes)
+    if (request.token != token || input_bytes < model.input.size_bytes)
         return STATUS_STALE;
     return offset < model.output.size_bytes ? reply_with_output(offset) : STATUS_BAD_REQUEST;
 }
@@ -86,7 +87,7 @@ static void rank(Answer *answer, int side, int margin) {
 static enum Status calculate(uint32_t bytes) {
     const volatile Calculation *question = AT(Calculation, PAYLOAD_ADDRESS);
     token = 0;
-    enum Status status = select_model(REQUEST->value);
+    enum Status status = select_model(request.value);
     if (status != STATUS_OK)
         return status;
     uint32_t each_bytes = (model.input.size_bytes + ALIGNMENT_BYTES - 1) & -ALIGNMENT_BYTES;
@@ -120,8 +121,8 @@ static enum Status hello(void) {
 }
 
 static enum Status answer(uint32_t bytes) {
-    uint32_t offset = REQUEST->offset, command = REQUEST->command;
-    if (REQUEST->version != VERSION)
+    uint32_t offset = request.offset, command = request.command;
+    if (request.version != VERSION)
         return STATUS_OTHER_VERSION;
     if (command == COMMAND_HELLO)
         return hello();
@@ -129,7 +130,7 @@ static enum Status answer(uint32_t bytes) {
         reply_address = MAILBOX_ADDRESS, reply_bytes = sizeof(ModelEntry);
         return fetch_entry(offset);
     }
-    if (!REQUEST->token || offset % ALIGNMENT_BYTES || bytes > CHUNK_BYTES)
+    if (!request.token || offset % ALIGNMENT_BYTES || bytes > CHUNK_BYTES)
         return STATUS_BAD_REQUEST;
     if (command == COMMAND_INFER)
         return infer(offset, bytes);
@@ -140,12 +141,11 @@ static enum Status answer(uint32_t bytes) {
     if (command != COMMAND_UPLOAD || !bytes)
         return STATUS_BAD_REQUEST;
     token = 0;
-    upload(REQUEST->value, offset, PAYLOAD_ADDRESS, bytes);
-    return STATUS_OK;
+    return upload(request.value, offset, PAYLOAD_ADDRESS, bytes);
 }
 
-static void send_words(uint32_t address, uint32_t bytes) {
-    for (const volatile uint32_t *word = AT(uint32_t, address), *end = word + (bytes + 3) / 4; word != end; word++) {
+static void send_words(const volatile void *start, uint32_t bytes) {
+    for (const volatile uint32_t *word = start, *end = word + (bytes + 3) / 4; word != end; word++) {
         uint32_t value = *word;
         while (LINK_SENDING) {}
         LINK_WORD = value;
@@ -154,12 +154,12 @@ static void send_words(uint32_t address, uint32_t bytes) {
 }
 
 static void reply(enum Status status) {
-    REQUEST->version = VERSION;
-    REQUEST->command |= REPLY;
-    REQUEST->status = status;
+    request.version = VERSION;
+    request.command |= REPLY;
+    request.status = status;
     LINK_FLAG = 0;
-    send_words(0, HEADER_BYTES);
-    send_words(reply_address, status == STATUS_OK ? reply_bytes : 0);
+    send_words(&request, HEADER_BYTES);
+    send_words(MEMORY + reply_address, status == STATUS_OK ? reply_bytes : 0);
     LINK_WORD = LINK_CRC;
     while (LINK_SENDING) {}
 }
@@ -170,8 +170,9 @@ void serve(void) {
         LINK_FLAG = 1;
         uint32_t bytes;
         while (!(bytes = LINK_RECEIVED)) {}
+        copy_words(&request, MEMORY, sizeof request);
         reply_bytes = 0;
-        if (bytes >= HEADER_BYTES + CRC_BYTES && bytes % 4 == 0 && !(REQUEST->command & REPLY))
+        if (bytes >= HEADER_BYTES + CRC_BYTES && bytes % 4 == 0 && !(request.command & REPLY))
             reply(answer(bytes - HEADER_BYTES - CRC_BYTES));
     }
 }

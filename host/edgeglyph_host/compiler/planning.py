@@ -5,15 +5,13 @@ from dataclasses import dataclass
 
 from edgeglyph.engines.fpga.protocol import ALIGNMENT_BYTES
 from edgeglyph_gateware import isa
-from edgeglyph_gateware.boards import MIB, Board
-from edgeglyph_gateware.isa import Space
+from edgeglyph_gateware.boards import Board
+from edgeglyph_gateware.isa import SPILL_AREA, Space
 from edgeglyph_host.compiler.graph import CompileError
 from edgeglyph_host.compiler.layer import Buffer, Layer, Picture, Place
 from edgeglyph_host.compiler.lowering import Lowered
 from edgeglyph_host.compiler.steps import Move, Step
 
-SPILL_AREA = range(24 * MIB, 32 * MIB)
-"""Of the SDRAM."""
 Lives = dict[Buffer, range]
 """The layers during which each buffer holds something."""
 Addresses = dict[Buffer, range]

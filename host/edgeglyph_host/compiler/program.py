@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from edgeglyph.engines.fpga.protocol import MAX_MODELS, ModelEntry, TensorEntry, model_id
 from edgeglyph_gateware import isa
-from edgeglyph_gateware.boards import MIB, Board
+from edgeglyph_gateware.boards import Board
 from edgeglyph_gateware.isa import Op, Space
 from edgeglyph_host.compiler import timing
 from edgeglyph_host.compiler.commands import Block, Encoder, keep_weights, load, load_weights
@@ -18,8 +18,6 @@ from edgeglyph_host.compiler.planning import plan_memory
 from edgeglyph_host.compiler.steps import Job, Step, within_limits
 
 ENTRY_BYTES = ctypes.sizeof(ModelEntry)
-UPLOAD_AREA = range(16 * MIB, 24 * MIB)
-"""Of the SDRAM."""
 MAX_STEPS = 200_000
 MAX_CYCLES = 1 << 30
 
@@ -64,11 +62,10 @@ class Program:
 
     def upload(self) -> tuple[int, bytes] | None:
         """The address and bytes that an UPLOAD sends, or None if the model only fits the flash."""
-        board = self.board
-        area = UPLOAD_AREA if board.sdram_bytes else range(self.plan.end_byte, board.memory_bytes)
-        address = isa.address(Space.SDRAM if board.sdram_bytes else Space.MEMORY, area.start // board.width)
+        board, allowed = self.board, isa.upload_addresses(self.board)
+        address = max(allowed.start, self.plan.end_byte // board.width)  # With no SDRAM it lies after the activations.
         entry, code = self.linked(address + ENTRY_BYTES // board.width)
-        return (address, bytes(entry) + code) if ENTRY_BYTES + len(code) <= len(area) else None
+        return (address, bytes(entry) + code) if entry.address + entry.words <= allowed.stop else None
 
     def _steps(self) -> list[tuple[str, list[Step]]]:
         by_layer, count, cycles = [], 0, 0

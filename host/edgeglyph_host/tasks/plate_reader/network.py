@@ -1,6 +1,7 @@
 """A grey crop to two rows of CTC steps. edgeglyph.readers.plates.outputs says what the channels mean."""
 
 import string
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -14,22 +15,33 @@ VIEW_SIZE = (128, 48)
 BASIC_ALPHABET = string.digits + string.ascii_uppercase
 
 
+class Size(NamedTuple):
+    widths: tuple[int, int, int, int, int]
+    """Of the trunk's four stages, and of the framing."""
+    depths: tuple[int, int, int]
+
+
+FULL = Size((24, 48, 96, 160, 48), (1, 4, 4))
+NANO = Size((16, 24, 48, 64, 32), (1, 3, 3))
+
+
 class PlateReaderNetwork(nn.Module):
-    def __init__(self, alphabet_size: int) -> None:
+    def __init__(self, alphabet_size: int, size: Size = FULL) -> None:
         super().__init__()
+        stem, at4, at8, rows, framing = size.widths
         self.trunk = nn.Sequential(
-            conv(1, 24, (3, 3), (2, 2)),
-            conv(24, 48, (3, 3), (2, 2)),
-            *blocks(1, 48),
-            conv(48, 96, (3, 3), (2, 1)),
-            *blocks(4, 96, (3, 5)),
-            conv(96, 160, (4, 1), (2, 1), pad=False),
-            *blocks(4, 160, (1, 7)),
+            conv(1, stem, (3, 3), (2, 2)),
+            conv(stem, at4, (3, 3), (2, 2)),
+            *blocks(size.depths[0], at4),
+            conv(at4, at8, (3, 3), (2, 1)),
+            *blocks(size.depths[1], at8, (3, 5)),
+            conv(at8, rows, (4, 1), (2, 1), pad=False),
+            *blocks(size.depths[2], rows, (1, 7)),
         )
-        self.characters = nn.Conv2d(160, 1 + alphabet_size, 1)
-        self.framing_features = nn.Sequential(conv(160, 48), *blocks(2, 48, (3, 7)))
+        self.characters = nn.Conv2d(rows, 1 + alphabet_size, 1)
+        self.framing_features = nn.Sequential(conv(rows, framing), *blocks(2, framing, (3, 7)))
         # Zeros mean "this view is fine", which is all that untrained weights can say.
-        self.framing = nn.Conv2d(48, EXTRA_CHANNELS, 1)
+        self.framing = nn.Conv2d(framing, EXTRA_CHANNELS, 1)
         for parameter in self.framing.parameters():
             nn.init.zeros_(parameter)
 
@@ -42,7 +54,8 @@ class PlateReaderNetwork(nn.Module):
 
     def adopt(self, start: Start, known: str, alphabet: str) -> None:
         """Take over weights for the alphabet `known`, of which `alphabet` is an extension."""
-        weights = self._from_plain_ctc(start.weights) if "12.weight" in start.weights else dict(start.weights)
+        is_plain = f"{len(self.trunk) - 1}.weight" in start.weights
+        weights = self._from_plain_ctc(start.weights) if is_plain else dict(start.weights)
         if len(weights.get("characters.bias", ())) == 1 + len(known):
             # A new character starts as a slightly less likely copy of the one it resembles: Ä of A.
             rows = [*range(1 + len(known)), *(1 + known.find(fold(new)) for new in alphabet[len(known) :])]
@@ -53,8 +66,9 @@ class PlateReaderNetwork(nn.Module):
 
     def _from_plain_ctc(self, plain: Weights) -> Weights:
         """Weights of the plain CTC stack, which lacks the trunk's last block and the framing."""
-        weights = self.state_dict()
-        weights["trunk.12.down.1.weight"] = torch.zeros(160)
+        weights, last = self.state_dict(), len(self.trunk) - 1
+        weights[f"trunk.{last}.down.1.weight"] = torch.zeros(self.characters.in_channels)
         for name, value in plain.items():
-            weights[f"characters.{name[3:]}" if name.startswith("12.") else f"trunk.{name}"] = value
+            index, _, rest = name.partition(".")
+            weights[f"characters.{rest}" if index == str(last) else f"trunk.{name}"] = value
         return weights

@@ -24,7 +24,7 @@ from edgeglyph_host.errors import DataError
 from edgeglyph_host.synthetic.plates import PlateDrawer
 from edgeglyph_host.synthetic.sheet import texture
 from edgeglyph_host.tasks.plate_reader.crops import collect_crops
-from edgeglyph_host.tasks.plate_reader.network import BASIC_ALPHABET, VIEW_SIZE, PlateReaderNetwork
+from edgeglyph_host.tasks.plate_reader.network import BASIC_ALPHABET, FULL, VIEW_SIZE, PlateReaderNetwork
 from edgeglyph_host.tasks.plate_reader.views import Crop, training_view
 from edgeglyph_host.training.task import Batch, Materials, Schedule, Task, predict, run_network
 
@@ -37,6 +37,7 @@ _LOSS_KNEE = 10
 class PlateReaderTask(Task):
     from_scratch = Schedule(steps=100_000, batch_size=128, learning_rate=2e-3)
     fine_tuning = Schedule(steps=600, batch_size=32, learning_rate=3e-4)
+    size = FULL
 
     def __init__(self, materials: Materials) -> None:
         self._real = collect_crops(materials.datasets)
@@ -46,7 +47,7 @@ class PlateReaderTask(Task):
         start = materials.start
         known = start.card.get("alphabet", BASIC_ALPHABET) if start else BASIC_ALPHABET
         self._alphabet = known + "".join(sorted(set("".join(texts)) - set(known)))
-        self.network = network = PlateReaderNetwork(len(self._alphabet))
+        self.network = network = PlateReaderNetwork(len(self._alphabet), self.size)
         if start:
             network.adopt(start, known, self._alphabet)
         counts = {extra: sum(extra in text for text in texts) for extra in self._alphabet[len(BASIC_ALPHABET) :]}
@@ -58,9 +59,9 @@ class PlateReaderTask(Task):
         if network.has_learnt_framing():
             self._real.training = self._with_text_views(self._real.training)
 
-    @staticmethod
-    def blank_network(card: Card) -> PlateReaderNetwork:
-        return PlateReaderNetwork(len(card.require("alphabet", str)))
+    @classmethod
+    def blank_network(cls, card: Card) -> PlateReaderNetwork:
+        return PlateReaderNetwork(len(card.require("alphabet", str)), cls.size)
 
     def batch(self, rng: random.Random, size: int) -> Batch:
         views = np.empty((size, VIEW_SIZE[1], VIEW_SIZE[0], 1), np.uint8)

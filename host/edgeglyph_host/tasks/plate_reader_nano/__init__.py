@@ -1,0 +1,1 @@
+"""The plate reader, small enough for the icebreaker."""
