@@ -3,10 +3,10 @@
 import hashlib
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from filelock import FileLock
 from platformdirs import user_cache_path
 
 from edgeglyph.errors import EdgeglyphError
@@ -17,17 +17,16 @@ class BuildError(EdgeglyphError):
 
 
 def cached(name: str, inputs: Iterable[object], build: Callable[[Path], None]) -> Path:
-    """The folder that `build` fills, for these inputs. It appears whole or not at all."""
+    """The folder that `build` fills, for these inputs. It appears whole or not at all; a failed build leaves its logs."""
     root = user_cache_path("edgeglyph", ensure_exists=True)
     folder = root / f"{name}-{hashlib.sha256(repr(list(inputs)).encode()).hexdigest()[:16]}"
-    if not folder.exists():
-        unfinished = Path(tempfile.mkdtemp(prefix=f"unfinished-{name}-", dir=root))
-        try:
-            build(unfinished)
-            if not folder.exists():  # Another process may have been quicker.
-                unfinished.rename(folder)
-        finally:
+    unfinished = folder.with_suffix(".unfinished")
+    with FileLock(folder.with_suffix(".lock")):  # A second process waits for the first one's result.
+        if not folder.exists():
             shutil.rmtree(unfinished, ignore_errors=True)
+            unfinished.mkdir()
+            build(unfinished)
+            unfinished.rename(folder)
     return folder
 
 
@@ -38,4 +37,4 @@ def run_tool(name: str, command: Sequence[str], folder: Path) -> None:
         status = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output).returncode
     if status:
         last_lines = log.read_text(errors="replace").splitlines()[-8:]
-        raise BuildError(f"{name} failed: {' | '.join(last_lines)}")
+        raise BuildError(f"{name} failed: {' | '.join(last_lines)} (all of it is in {log})")

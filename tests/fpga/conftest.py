@@ -23,7 +23,7 @@ def check_exact():
         results = []
         with (
             SimulatedBoard(board, flash_image(board, programs), netlist=netlist) as simulator,
-            BoardClient(simulator.port) as client,
+            BoardClient(simulator.port, patient=True) as client,
         ):
             for file, program in zip(files, programs, strict=True):
                 for seed in range(runs):

@@ -45,6 +45,11 @@ def test_run_in_the_simulator(small, capsys):
     np.testing.assert_array_equal(np.load("out.npy"), small[1], strict=True)
 
 
+def test_the_fpga_commands_need_no_torch(small):
+    code = "import sys; sys.modules['torch'] = None; import edgeglyph_host.fpga.export, edgeglyph_host.__main__"
+    assert subprocess.run([sys.executable, "-c", code, "run", "my net.tflite"]).returncode == 0
+
+
 def test_run_uploads_to_a_port_and_refuses_the_wrong_board(small, capsys):
     np.save("in.npy", np.asfortranarray(np.load("in.npy")[0].astype(">i8")))
     with SimulatedBoard(ICEBREAKER) as simulator:
@@ -150,4 +155,4 @@ def test_missed_timing_fails_and_is_not_cached(tmp_path, monkeypatch):
     with pytest.raises(BuildError, match=r"icebreaker missed timing: 23\.9 MHz of 30"):
         bitstream.build_bitstream(ICEBREAKER, print)
     assert len(set(seeds)) == 3
-    assert not list((tmp_path / "edgeglyph").iterdir())
+    assert {path.suffix for path in (tmp_path / "edgeglyph").iterdir()} <= {".lock", ".unfinished"}

@@ -1,4 +1,4 @@
-"""The whole SoC, under Verilator, against TFLite Micro. `make test-fpga-long` adds the tests marked `long`."""
+"""The whole SoC, under Verilator, against TFLite Micro. `make test-long` adds the tests marked `long`."""
 
 import itertools
 import math

@@ -20,8 +20,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("model", metavar="MODEL", help="a .tflite file, a model's folder or a shipped model's name")
     add_board_option(parser)
     add("--port", default="sim", metavar="sim|DEVICE", help="default: sim")
-    add("--input", action="append", required=True, type=Path, metavar="IN.npy", help="one for each of the model's")
-    add("--output", action="append", required=True, type=Path, metavar="OUT.npy", help="one for each of the model's")
+    add(
+        "--input",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="IN.npy",
+        help="may repeat (default: zeros, for timing)",
+    )
+    add("--output", action="append", default=[], type=Path, metavar="OUT.npy", help="may repeat")
     add("--json", action="store_true")
 
 
@@ -35,18 +42,21 @@ def _run(arguments: argparse.Namespace) -> int:
         raise DataError(f"{arguments.model} holds several models; name one of them")
     ends = {"input": program.lowered.inputs, "output": program.lowered.outputs}
     for option, wanted in ends.items():
-        if len(getattr(arguments, option)) != len(wanted):
+        if len(getattr(arguments, option)) not in (0, len(wanted)):
             raise DataError(f"give --{option} once for each of the model's {option}s; it has {len(wanted)}")
     in_use = [path.resolve() for path in (*arguments.input, Path(arguments.model))]
     for path in arguments.output:
         if path.resolve() in in_use or not path.parent.is_dir():
             raise DataError(f"--output {path} must be a file of its own, in a folder that exists")
         in_use.append(path.resolve())
-    inputs = [read_input(path, end) for path, end in zip(arguments.input, ends["input"], strict=True)]
+    if arguments.output and not arguments.input:
+        raise DataError("--output needs --input")
+    inputs = [read_input(path, end) for path, end in zip(arguments.input, ends["input"], strict=False)]
+    inputs = inputs or [np.zeros(end.counts.shape) for end in ends["input"]]
 
     with connected(program, arguments.port) as client:
         outputs, report = run_program(client, program, inputs)
-    for path, values in zip(arguments.output, outputs, strict=True):
+    for path, values in zip(arguments.output, outputs, strict=False):
         with path.open("wb") as file:
             np.save(file, values)
     where = f"{'simulated ' if report['simulated'] else ''}{report['board']}"

@@ -156,7 +156,9 @@ def _pack(lives: Lives, area: range) -> Addresses:
 
     by_size = sorted(lives, key=lambda buffer: -buffer.size_bytes)
     by_area = sorted(lives, key=lambda buffer: -buffer.size_bytes * len(lives[buffer]))
-    orders = map(in_order, (by_size, by_area, list(lives)))
+    # In a chain of layers, every other buffer can have the lowest address.
+    by_turns = (sorted(lives, key=lambda buffer: (lives[buffer].start + first) % 2) for first in (0, 1))
+    orders = map(in_order, (by_size, by_area, *by_turns))
     return min(orders, key=lambda places: max((place.stop for place in places.values()), default=0))
 
 

@@ -38,10 +38,10 @@ class Result:
 
 
 class BoardClient:
-    """Threads may share it."""
+    """Threads may share it. It waits minutes for a reply if the board says that it is simulated, or if `patient`."""
 
-    def __init__(self, port: str) -> None:
-        self.link = Link(port)
+    def __init__(self, port: str, *, patient: bool = False) -> None:
+        self.link = Link(port, SIMULATED_ATTEMPTS if patient else ATTEMPTS)
         self._busy = threading.RLock()
         self._uploads: dict[bytes, tuple[int, bytes]] = {}
         try:

@@ -23,9 +23,8 @@ class BoardError(EdgeglyphError):
 class Link:
     """A lost port is opened again, so a cable that is plugged back in carries on. For one thread at a time."""
 
-    def __init__(self, port: str) -> None:
-        self.port = port
-        self.attempts = ATTEMPTS
+    def __init__(self, port: str, attempts: int = ATTEMPTS) -> None:
+        self.port, self.attempts = port, attempts
         self._serial = serial.Serial(baudrate=protocol.BAUD, exclusive=True, timeout=FIRST_WAIT_S / 2, write_timeout=2)
         self._serial.port = port
         self._decoder = protocol.Decoder()
