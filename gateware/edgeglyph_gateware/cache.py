@@ -17,7 +17,7 @@ class BuildError(EdgeglyphError):
 
 
 def cached(name: str, inputs: Iterable[object], build: Callable[[Path], None]) -> Path:
-    """The folder that `build` fills, for these inputs. It appears whole or not at all; a failed build leaves its logs."""
+    """The folder that `build` fills, for these inputs. It appears whole or not at all."""
     root = user_cache_path("edgeglyph", ensure_exists=True)
     folder = root / f"{name}-{hashlib.sha256(repr(list(inputs)).encode()).hexdigest()[:16]}"
     unfinished = folder.with_suffix(".unfinished")

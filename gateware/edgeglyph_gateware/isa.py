@@ -148,7 +148,7 @@ class Mailbox(ctypes.LittleEndianStructure):
         ("rows", c_uint32),
         ("depth", c_uint32),
         ("exponentials", c_uint32),  # 256 of them, by distance from a row's largest input, in Q0.31.
-        ("unused", c_uint32),
+        ("model", c_uint32),  # Its id, so that what is left of another model cannot pass for it.
     )
 
 

@@ -8,6 +8,7 @@ import pytest
 from edgeglyph.cards import MODEL_FILE, shipped_models
 from edgeglyph_gateware.boards import BOARDS
 from edgeglyph_host.compiler.graph import read_graph
+from edgeglyph_host.compiler.program import Program
 from support import SHARED_DATA
 from tflite_graphs import Builder, random_model
 
@@ -73,6 +74,30 @@ def test_sums_longer_than_the_weight_memory_or_the_counters(check_exact, board):
     deep = build.conv(build.reshape(source, (1, 3, 5, 300)), 3, (3, 3), (2, 3))
     tall = build.depthwise(build.reshape(source, (1, 300, 3, 5)), kernel=(3, 1))
     check_exact(board, build.file(build.dense(wide, 3), build.mean(wide, [2]), deep, build.mean(tall, [1, 2])))
+
+
+def test_a_deep_convolution_stores_its_weights_once(check_exact):
+    build = Builder(6)
+    file = build.file(build.conv(build.input((1, 4, 5, 128)), 6, (3, 3)))
+    ((program, report),) = check_exact(ICEBREAKER, file)
+    assert len(program.upload()[1]) < 2 * len(file)
+    assert sum(program.layer_cycles.values()) == pytest.approx(report["cycles"], rel=0.05)
+
+
+def test_a_mean_whose_factor_is_in_the_hundreds(check_exact):
+    build = Builder()
+    values = build.tensor((3, 3), 1, 0, data=[[1, 0, 0], [0, 0, 0], [-1, 1, -1]])
+    outputs = [build.mean(values, [1]) for _ in range(4)]
+    for power, output in enumerate(outputs, 8):
+        build.tensors[output].quantization.scale = [2.0**-power]
+    check_exact(ICEBREAKER, build.file(*outputs, build.input((1, 1))))
+
+
+def test_several_large_ends_need_no_second_copy():
+    build = Builder()
+    file = build.file(build.arithmetic("ADD", build.input((1, 64, 64, 8)), build.input((1, 64, 64, 8))))
+    assert len(Program(ICEBREAKER, "net", file).lowered.layers) == 1
+    assert Program(SMALL_ECP5, "net", file).plan.spilled
 
 
 def test_every_pair_of_bytes_adds_subtracts_and_multiplies_exactly(check_exact):

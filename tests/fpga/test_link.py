@@ -161,6 +161,32 @@ def test_an_upload_runs_and_is_sent_again_after_a_reset_or_another_model(board):
             assert client.run(flashed, held[1]).output == held[2]
 
 
+def test_half_an_upload_never_passes_for_a_model(simulator, monkeypatch):
+    (old, values, _), (new, _, _) = make(seed=4, side=3), make(seed=4, side=3)
+    new.sha256 = bytes(reversed(new.sha256))
+    with BoardClient(simulator.port) as client:
+        client.upload(*old.upload())
+        address, compiled = new.upload()
+        entry = ModelEntry.from_buffer_copy(compiled)
+        client.link.exchange(Header(protocol.VERSION, Command.UPLOAD, 0, 0, 1, 0, address), bytes(entry))
+        with pytest.raises(BoardError, match="damaged"):
+            client.run(entry, values)
+
+        exchange, sent = client.link.exchange, []
+
+        def interrupt_the_last(request, payload=b"", **timing):
+            if payload == bytes(entry):
+                raise KeyboardInterrupt
+            sent.append(payload)
+            return exchange(request, payload, **timing)
+
+        monkeypatch.setattr(client.link, "exchange", interrupt_the_last)
+        with pytest.raises(KeyboardInterrupt):
+            client.upload(address, compiled)
+        assert sent
+        assert len(client.models()) == 1
+
+
 def test_an_image_for_another_bitstream_is_refused():
     other = BOARDS["ulx3s-25f"]
     program = make(other, side=3)[0]

@@ -67,13 +67,14 @@ def test_a_file_cut_short():
         assert "damaged or cut short" in refusal(file[:length])
 
 
-def test_weights_stored_after_the_flatbuffer_compile_to_the_same_program():
+def test_weights_stored_after_the_flatbuffer_are_read():
     build = Builder()
     output = build.dense(build.input((1, 20)), 5)
     inline, weights = build.file(output), build.buffers[1].data.tobytes()
     build.buffers[1].data, build.buffers[1].offset, build.buffers[1].size = None, 4096, len(weights)
     outside = build.file(output).ljust(4096, b"\0") + weights
-    assert Program(ICEBREAKER, "net", outside).linked(0)[1] == Program(ICEBREAKER, "net", inline).linked(0)[1]
+    tables = [Program(ICEBREAKER, "net", file).lowered.layers[0].weights.tobytes() for file in (inline, outside)]
+    assert tables[0] == tables[1]
     assert "damaged or cut short" in refusal(outside[:-1])
 
 

@@ -36,12 +36,12 @@ void store(uint32_t from_address, uint32_t to_address, uint32_t words) {
     }
 }
 
-/* False if the program is damaged: its words do not add up, or it runs far too long. */
+/* False if the program is not the current model's, its words do not add up, or it runs far too long. */
 bool run_program(uint32_t address, uint32_t expected_cycles) {
     const volatile Mailbox *mailbox = AT(Mailbox, MAILBOX_ADDRESS);
     for (;; address = mailbox->resume_address) {
         issue(OP_JUMP, address);
-        if (!finishes(expected_cycles) || !CONTROL_BALANCED)
+        if (!finishes(expected_cycles) || !CONTROL_BALANCED || mailbox->model != ID_OF(&model))
             return false;
         if (mailbox->request == REQUEST_SOFTMAX)
             softmax(mailbox);

@@ -4,6 +4,7 @@
 
 #define AT(type, address) ((volatile type *)(MEMORY + (address)))
 #define WORDS(bytes) (((bytes) + WORD_BYTES - 1) / WORD_BYTES)
+#define ID_OF(entry) (*(const volatile uint32_t *)(entry)->sha256)
 #define SPACE_OF(address) ((address) >> SPACE_SHIFT)
 
 /* start.c */

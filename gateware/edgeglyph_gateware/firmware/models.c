@@ -47,15 +47,13 @@ enum Status fetch_entry(uint32_t index) {
     return FETCHED->design == DESIGN ? STATUS_OK : STATUS_OTHER_BITSTREAM;
 }
 
-static uint32_t id_of(const volatile ModelEntry *entry) { return *(const volatile uint32_t *)entry->sha256; }
-
 enum Status select_model(uint32_t id) {
-    if (is_loaded && id_of(&model) == id)
+    if (is_loaded && ID_OF(&model) == id)
         return STATUS_OK;
     uint32_t started = CONTROL_CYCLES;
     /* The uploaded model first, so that it can stand in for a damaged one. */
     int index = flash_models;
-    while (index >= 0 && !(fetch_unchecked(index) && id_of(FETCHED) == id))
+    while (index >= 0 && !(fetch_unchecked(index) && ID_OF(FETCHED) == id))
         index--;
     enum Status status = fetch_entry(index);
     if (status != STATUS_OK)

@@ -41,12 +41,18 @@ def load_weights(board: Board, weights: Weights, matrix: int) -> Iterator[Comman
     op = Op.LOAD_DIAGONALS if weights.diagonal else Op.LOAD_WEIGHTS
     for start in range(0, weights.count, isa.MAX_TRANSFER_WORDS // board.width):
         count = min(weights.count - start, isa.MAX_TRANSFER_WORDS // board.width)
-        yield from load(board, op, (matrix + start) * board.width, weights.part(start, count).data)
+        part = weights.part(start, count)
+        (command,) = load(board, op, (matrix + start) * board.width, part.data)
+        if part.held_at is not None:
+            yield Command(Op.FROM, isa.address(Space.MEMORY, part.held_at // board.width))
+        yield command if part.held_at is None else Command(op, command.value)
 
 
 def keep_weights(board: Board, steps: Sequence[Step]) -> dict[Weights, int]:
     """The matrices that stay in the array's memory between runs, in the room that passing ones do not need."""
     uses = collections.Counter(step.weights for step in steps if isinstance(step, Job) and step.weights)
+    if any(weights.held_at is not None for weights in uses):
+        return {}
     has_room = sum(weights.count for weights in uses) <= board.matrices
     free_from = 0 if has_room else min(board.matrices, 2 * max(weights.count for weights in uses))
     kept, top = {}, board.matrices

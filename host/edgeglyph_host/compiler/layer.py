@@ -5,10 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from edgeglyph.engines.fpga.protocol import ALIGNMENT_BYTES
 from edgeglyph_gateware.boards import Board
 from edgeglyph_host.compiler.steps import Step
 
 Shape = tuple[int, int, int]
+
+
+def aligned(size_bytes: int) -> int:
+    return -(-size_bytes // ALIGNMENT_BYTES) * ALIGNMENT_BYTES
 
 
 @dataclass(eq=False)
@@ -38,6 +43,8 @@ class Buffer:
 class Picture:
     buffer: Buffer
     shape: Shape
+    offset: int = 0
+    """Where it starts in a buffer that it shares."""
 
     @classmethod
     def new(cls, shape: Shape) -> "Picture":
@@ -46,6 +53,10 @@ class Picture:
     @property
     def row_bytes(self) -> int:
         return self.shape[1] * self.shape[2]
+
+    @property
+    def origin(self) -> int:
+        return self.buffer.origin + self.offset
 
     @property
     def pitch(self) -> int:
@@ -59,8 +70,8 @@ class Picture:
 
     def span(self, rows: range) -> range:
         """The buffer's bytes that hold these rows and the gaps on both sides of them."""
-        origin = self.buffer.origin
-        return range(origin + rows.start * self.pitch - self.buffer.gap_bytes, origin + rows.stop * self.pitch)
+        start = self.origin + rows.start * self.pitch
+        return range(start - self.buffer.gap_bytes, start + len(rows) * self.pitch)
 
 
 class Place(NamedTuple):
@@ -90,6 +101,10 @@ class Layer(ABC):
 
     def input_rows(self, position: int, rows: range) -> range:
         return rows
+
+    def scratch_bytes(self, board: Board) -> int:
+        """On-chip room for weights that it must load again and again."""
+        return 0
 
     @abstractmethod
     def steps(self, board: Board, inputs: Sequence[Place], output: Place, rows: range) -> Iterator[Step]: ...

@@ -70,11 +70,10 @@ def choose_on_chip(board: Board, blocks: Sequence[Block], room_bytes: int) -> li
 class Layout:
     """A program in two parts: `inside` goes on the chip at a byte address, and `outside` is run from where it lies."""
 
-    def __init__(self, board: Board, blocks: Sequence[Block], on_chip: Sequence[bool]) -> None:
-        self._board = board
+    def __init__(self, board: Board, blocks: Sequence[Block], on_chip: Sequence[bool], model_id: int) -> None:
+        self._board, self._model_id = board, model_id
         self._runs = list(_runs(blocks, on_chip))
         self._sizes = [len(code) for code in self._code([0] * len(self._runs))]
-        self.inside_bytes = sum(size for size, (_, is_inside) in zip(self._sizes, self._runs, strict=True) if is_inside)
 
     def at(self, inside_byte: int, outside_address: int) -> tuple[int, bytes, bytes]:
         """The address to start at, and the two parts."""
@@ -95,7 +94,10 @@ class Layout:
             else:
                 request = {"request": isa.Request.SOFTMAX, **vars(run.softmax)} if run.softmax else {}
                 code = ended(
-                    self._board, run.commands, isa.Mailbox(resume_address=following or 0, **request), earlier_sum
+                    self._board,
+                    run.commands,
+                    isa.Mailbox(resume_address=following or 0, model=self._model_id, **request),
+                    earlier_sum,
                 )
             earlier_sum += word_sum(code)
             yield code

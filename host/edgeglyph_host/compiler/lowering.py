@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from edgeglyph_host.compiler.elementwise import Gather
 from edgeglyph_host.compiler.graph import CompileError, Graph, Operator, Tensor, blaming
-from edgeglyph_host.compiler.layer import Buffer, Layer, Picture
-from edgeglyph_host.compiler.network import Network, picture_shape
+from edgeglyph_host.compiler.layer import Buffer, Layer, Picture, aligned
+from edgeglyph_host.compiler.network import Network
 from edgeglyph_host.compiler.operators import OPERATORS, reshape
 from edgeglyph_host.compiler.window import Window
 
@@ -62,17 +62,17 @@ def lower(graph: Graph) -> Lowered:
 
     network = Network()
     with blaming("the input"):
-        input_buffer = _share_buffer(network, [network.create(end.counts) for end in inputs], "the input", joins=False)
+        sources = [network.create(end.counts) for end in inputs]
     for operator in operators:
         network.layer_name = operator.name
         with blaming(operator.name):
             OPERATORS[operator.kind](network, operator)
     with blaming("the output"):
-        results = [network.picture(end.counts) for end in outputs]
-        output_buffer = _share_buffer(network, results, "the output", joins=True)
+        results = list(_own_pictures(network, outputs, {picture.buffer for picture in sources}))
         for end in inputs + outputs:
             _ = end.counts.scale, end.counts.zero_point
-    return Lowered(list(_with_margins(network.layers)), inputs, outputs, input_buffer, output_buffer)
+        buffers = _share_buffer(network.layers, inputs, sources), _share_buffer(network.layers, outputs, results)
+    return Lowered(list(_with_margins(network.layers)), inputs, outputs, *buffers)
 
 
 def _needed(graph: Graph) -> list[Operator]:
@@ -107,20 +107,37 @@ def _check_supported(operator: Operator) -> None:
             raise CompileError(f"{operator.name}: it works in {tensor.dtype}; convert the model to full int8")
 
 
-def _share_buffer(network: Network, pictures: Sequence[Picture], name: str, *, joins: bool) -> Buffer:
-    if len(pictures) == 1:
-        pictures[0].buffer.is_dense = True
-        return pictures[0].buffer
-    parts = [picture.seen_as((1, picture.shape[0] * picture.row_bytes, 1)) for picture in pictures]
-    *starts, size = itertools.accumulate((part.row_bytes for part in parts), initial=0)
-    whole = Picture.new(picture_shape((size, 1)))
-    whole.buffer.is_dense = True
-    for part, start in zip(parts, starts, strict=True):
-        paste = (
-            Gather.paste(name, part, whole, (0, start, 0)) if joins else Gather.paste(name, whole, part, (0, -start, 0))
-        )
-        network.layers.append(paste)
-    return whole.buffer
+def offsets(ends: Sequence[End]) -> list[int]:
+    """Where each lies in the buffer that they share."""
+    return list(itertools.accumulate((aligned(end.counts.size) for end in ends[:-1]), initial=0))
+
+
+def shared_bytes(ends: Sequence[End]) -> int:
+    return offsets(ends)[-1] + ends[-1].counts.size
+
+
+def _own_pictures(network: Network, outputs: Sequence[End], taken: set[Buffer]) -> Iterator[Picture]:
+    """An output that is also an input, or another output, is copied."""
+    for end in outputs:
+        picture = network.picture(end.counts)
+        if picture.buffer in taken:
+            original, picture = picture, Picture.new(picture.shape)
+            network.layers.append(Gather.paste("the output", original, picture))
+        taken.add(picture.buffer)
+        yield picture
+
+
+def _share_buffer(layers: Sequence[Layer], ends: Sequence[End], pictures: Sequence[Picture]) -> Buffer:
+    stays_on_chip = any(picture.buffer.stays_on_chip for picture in pictures)
+    shared = Buffer(1, shared_bytes(ends), is_dense=True, stays_on_chip=stays_on_chip)
+    places = {picture.buffer: offset for picture, offset in zip(pictures, offsets(ends), strict=True)}
+
+    def moved(picture: Picture) -> Picture:
+        return Picture(shared, picture.shape, places[picture.buffer]) if picture.buffer in places else picture
+
+    for layer in layers:
+        layer.inputs, layer.output = list(map(moved, layer.inputs)), moved(layer.output)
+    return shared
 
 
 def _with_margins(layers: Sequence[Layer]) -> Iterator[Layer]:

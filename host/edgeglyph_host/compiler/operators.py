@@ -23,6 +23,7 @@ from edgeglyph_host.compiler.steps import Limits
 from edgeglyph_host.compiler.window import Pair, Window
 
 BYTES = np.arange(-128, 128)
+MAX_EDGE_CASES = 2000
 _RANGES = {"NONE": (None, None), "RELU": (0, None), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
 
 
@@ -54,8 +55,8 @@ def _image_shape(tensor: Tensor) -> tuple[int, ...]:
 def _slide(operator: Operator, kernel: Sequence[int], dilation: Pair, channels: int) -> tuple[Pair, Pair]:
     """The stride, and the padding above and to the left."""
     stride = operator.options.strideH, operator.options.strideW
-    if not all(0 < number <= 4096 for number in (*stride, *dilation, *kernel)):
-        raise CompileError("strides, dilations and kernel sizes must be from 1 to 4096")
+    if not all(0 < number <= 65536 for number in (*stride, *dilation, *kernel)):
+        raise CompileError("strides, dilations and kernel sizes must be from 1 to 65536")
     sizes, paddings = [], []
     for size, length, step, spacing in zip(_image_shape(operator.input(0)), kernel, stride, dilation, strict=False):
         reach = (length - 1) * spacing + 1
@@ -143,7 +144,10 @@ def pool(network: Network, operator: Operator) -> None:
             indices = list(run)
             yield int(count), range(indices[0], indices[-1] + 1)
 
-    for (height, rows), (width, columns) in itertools.product(runs(0), runs(1)):
+    row_runs, column_runs = list(runs(0)), list(runs(1))
+    if len(row_runs) * len(column_runs) > MAX_EDGE_CASES:
+        raise CompileError(f"its padding gives more than {MAX_EDGE_CASES} different windows")
+    for (height, rows), (width, columns) in itertools.product(row_runs, column_runs):
         window = _summing(
             operator, source, output, kernel, UNCHANGED if is_maximum else Rescale.average(height * width)
         )
@@ -295,8 +299,8 @@ def pad(network: Network, operator: Operator) -> None:
 
 def concatenate(network: Network, operator: Operator) -> None:
     tensors, shape = [operator.input(position) for position in range(len(operator.inputs))], operator.output.shape
-    axis = range(len(shape))[operator.options.axis]
-    if operator.options.fusedActivationFunction:
+    axis = range(len(shape))[operator.options.axis if operator.options else 0]
+    if operator.options and operator.options.fusedActivationFunction:
         raise CompileError("it cannot have a fused activation")
     if any(
         (tensor.scale, tensor.zero_point) != (operator.output.scale, operator.output.zero_point) for tensor in tensors
@@ -307,19 +311,19 @@ def concatenate(network: Network, operator: Operator) -> None:
             operator, (*tensor.shape[:axis], sum(each.shape[axis] for each in tensors), *tensor.shape[axis + 1 :])
         )
 
+    # Joining along a picture's own rows, columns or channels keeps its shape, and so its margins.
+    keeps_shape = axis >= len(shape) - 2 or math.prod(shape[:axis]) == 1
+    picture_axis = max(axis - len(shape) + 3, 0) if keeps_shape else 1
+
     def around_axis(of: Tensor) -> tuple[int, int, int]:
-        is_last = axis == len(shape) - 1
-        return (
-            picture_shape(of.shape)
-            if is_last
-            else (math.prod(shape[:axis]), of.shape[axis], math.prod(shape[axis + 1 :]))
-        )
+        around = math.prod(shape[:axis]), of.shape[axis], math.prod(shape[axis + 1 :])
+        return picture_shape(of.shape) if keeps_shape else around
 
     sources = [network.picture(tensor).seen_as(around_axis(tensor)) for tensor in tensors]
     target, corner = network.create(operator.output).seen_as(around_axis(operator.output)), [0, 0, 0]
-    for tensor, source in zip(tensors, sources, strict=True):
+    for source in sources:
         network.layers.append(Gather.paste(operator.name, source, target, corner))
-        corner[2 if axis == len(shape) - 1 else 1] += tensor.shape[axis]
+        corner[picture_axis] += source.shape[picture_axis]
 
 
 def resize(network: Network, operator: Operator) -> None:

@@ -8,17 +8,13 @@ from edgeglyph_gateware import isa
 from edgeglyph_gateware.boards import Board
 from edgeglyph_gateware.isa import SPILL_AREA, Space
 from edgeglyph_host.compiler.graph import CompileError
-from edgeglyph_host.compiler.layer import Buffer, Layer, Picture, Place
+from edgeglyph_host.compiler.layer import Buffer, Layer, Picture, Place, aligned
 from edgeglyph_host.compiler.lowering import Lowered
 from edgeglyph_host.compiler.steps import Move, Step
 
 Lives = dict[Buffer, range]
 """The layers during which each buffer holds something."""
 Addresses = dict[Buffer, range]
-
-
-def aligned(size_bytes: int) -> int:
-    return -(-size_bytes // ALIGNMENT_BYTES) * ALIGNMENT_BYTES
 
 
 @dataclass(frozen=True)
@@ -28,6 +24,8 @@ class Plan:
     lives: Lives
     on_chip: Addresses
     spilled: Addresses
+    scratch: dict[int, Buffer]
+    """By layer."""
 
     @property
     def end_byte(self) -> int:
@@ -47,6 +45,9 @@ class Plan:
             band_rows = min(band_rows - 1, band_rows * len(room) // self.staging_bytes(layer, band_rows) + 1)
         for start in range(0, len(layer.rows), band_rows):
             yield from self._band(layer, layer.rows[start : start + band_rows], room.start)
+
+    def scratch_address(self, index: int) -> int | None:
+        return self.on_chip[self.scratch[index]].start if index in self.scratch else None
 
     def room(self, index: int) -> range:
         """The longest stretch of the on-chip memory that is free during a layer."""
@@ -70,7 +71,7 @@ class Plan:
         places, moves = [], []
         for picture, span in self._spans(layer, rows):
             start = free_byte - span.start if span else self.on_chip[picture.buffer].start
-            places.append(Place(start + picture.buffer.origin, picture.pitch))
+            places.append(Place(start + picture.origin, picture.pitch))
             in_sdram = self.spilled[picture.buffer].start + span.start if span else 0
             moves.append(Move(free_byte, in_sdram, len(span), stores=False))
             free_byte += len(span)
@@ -87,12 +88,14 @@ class Plan:
 
 
 def plan_memory(board: Board, lowered: Lowered) -> Plan:
-    lives = _lives(lowered)
+    sizes = enumerate(layer.scratch_bytes(board) for layer in lowered.layers)
+    scratch = {index: Buffer(1, size, stays_on_chip=True) for index, size in sizes if size}
+    lives = _lives(lowered) | {buffer: range(index, index + 1) for index, buffer in scratch.items()}
     memory = range(isa.MODEL_ADDRESS, board.memory_bytes)
     spilled: Lives = {}
     while True:
         on_chip = _pack({buffer: life for buffer, life in lives.items() if buffer not in spilled}, memory)
-        plan = Plan(board, lowered.layers, lives, on_chip, _pack(spilled, SPILL_AREA))
+        plan = Plan(board, lowered.layers, lives, on_chip, _pack(spilled, SPILL_AREA), scratch)
         index, needed_bytes = _worst_layer(plan)
         movable = [buffer for buffer in on_chip if index in lives[buffer] and not buffer.stays_on_chip]
         if index < 0:

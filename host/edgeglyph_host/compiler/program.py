@@ -13,7 +13,7 @@ from edgeglyph_host.compiler.commands import Block, Encoder, keep_weights, load,
 from edgeglyph_host.compiler.graph import CompileError, read_graph
 from edgeglyph_host.compiler.layer import Buffer
 from edgeglyph_host.compiler.linking import Layout, balanced, choose_on_chip, ended
-from edgeglyph_host.compiler.lowering import End, lower
+from edgeglyph_host.compiler.lowering import End, lower, shared_bytes
 from edgeglyph_host.compiler.planning import plan_memory
 from edgeglyph_host.compiler.steps import Job, Step, within_limits
 
@@ -37,12 +37,16 @@ class Program:
 
     def linked(self, address: int) -> tuple[ModelEntry, bytes]:
         """Its entry, and the bytes that must lie at this accelerator address."""
-        board, inside_byte = self.board, self.plan.end_byte
+        board, inside_byte, identifier = self.board, self.plan.end_byte, model_id(self.sha256)
         # What lies in the on-chip memory already needs no second copy there.
         on_chip = self._on_chip if address >> isa.SPACE_SHIFT != Space.MEMORY else [False] * len(self._blocks)
-        run_address, inside, outside = Layout(board, self._blocks, on_chip).at(inside_byte, address)
+        run_address, inside, outside = Layout(board, self._blocks, on_chip, identifier).at(inside_byte, address)
         loads = [command for weights, matrix in self._kept.items() for command in load_weights(board, weights, matrix)]
-        loader = ended(board, [*loads, *load(board, Op.LOAD_MEMORY, inside_byte // board.width, inside)], isa.Mailbox())
+        loader = ended(
+            board,
+            [*loads, *load(board, Op.LOAD_MEMORY, inside_byte // board.width, inside)],
+            isa.Mailbox(model=identifier),
+        )
         code = outside + loader
         entry = ModelEntry(
             sha256=tuple(self.sha256),
@@ -73,7 +77,11 @@ class Program:
             steps: list[Step] = []
             for whole in self.plan.steps(index):
                 cycles += timing.job_cycles(self.board, whole) if isinstance(whole, Job) else 0
-                for step in within_limits(self.board, whole) if isinstance(whole, Job) else [whole]:
+                for step in (
+                    within_limits(self.board, whole, self.plan.scratch_address(index))
+                    if isinstance(whole, Job)
+                    else [whole]
+                ):
                     steps.append(step)
                     if count + len(steps) > MAX_STEPS or cycles > MAX_CYCLES:
                         limits = f"{MAX_STEPS} steps and {MAX_CYCLES} cycles"
@@ -98,7 +106,7 @@ class Program:
         self.layer_cycles = timing.estimate(board, self._blocks, self._on_chip)
 
     def _tensor_entry(self, ends: Sequence[End], buffer: Buffer) -> TensorEntry:
-        size, first = sum(end.counts.size for end in ends), ends[0].counts
+        size, first = shared_bytes(ends), ends[0].counts
         is_plain = len(ends) == 1 and first.shape[:1] == (1,) and len(first.shape) <= 5
         shape = first.shape[1:] if is_plain else (size,)
         return TensorEntry(size, self.plan.address(buffer), first.scale, first.zero_point, shape)

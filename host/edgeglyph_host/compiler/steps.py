@@ -11,7 +11,7 @@ import numpy as np
 from edgeglyph_gateware import isa
 from edgeglyph_gateware.boards import Board
 from edgeglyph_gateware.isa import Combine
-from edgeglyph_host.compiler.fixed_point import Integers, Rescale
+from edgeglyph_host.compiler.fixed_point import ONE, Integers, Rescale
 
 
 class Loop(NamedTuple):
@@ -33,6 +33,8 @@ class Weights:
     data: bytes = field(repr=False)
     count: int
     diagonal: bool
+    held_at: int | None = None
+    """Their address, if they are in the on-chip memory and not in the program."""
 
     @classmethod
     def of(cls, matrices: Integers) -> Self:
@@ -47,7 +49,8 @@ class Weights:
         each_bytes = len(self.data) // self.count
         if self.count == 1:
             return self
-        return Weights(self.data[start * each_bytes : (start + count) * each_bytes], count, self.diagonal)
+        held_at = None if self.held_at is None else self.held_at + start * each_bytes
+        return Weights(self.data[start * each_bytes : (start + count) * each_bytes], count, self.diagonal, held_at)
 
 
 @dataclass(frozen=True)
@@ -110,9 +113,10 @@ def pack_scales(board: Board, biases: Sequence[int], rescales: Sequence[Rescale]
     table = np.zeros((3, board.width), np.int64)
     for channel, (bias, rescale) in enumerate(zip(biases, rescales, strict=True)):
         nudges = rescale.rounds_twice and rescale.shift < 0
-        # Below the least shift, every sum but 0 saturates either way.
-        shift = max(31 - rescale.shift - isa.LEAST_SHIFT, 0)
-        table[:, channel] = bias, rescale.multiplier | nudges << isa.NUDGE_BIT, shift
+        multiplier, shift = rescale.multiplier, 31 - rescale.shift - isa.LEAST_SHIFT
+        if shift < 0:  # If the multiplier has no room to make up for it, every sum but 0 saturates anyway.
+            multiplier, shift = min(multiplier << -shift, ONE), 0
+        table[:, channel] = bias, multiplier | nudges << isa.NUDGE_BIT, shift
     if board.pairs_products:
         table[0] -= (matrices[..., ::2] * matrices[..., 1::2]).sum(axis=(0, 2))
     return table.astype("<u4").tobytes()
@@ -138,7 +142,7 @@ def fill(board: Board, address: int, size: int, value: int, rows: Loop = Loop())
         yield from along_bytes(board, Job(0, address, 0, (Loop(), rows), limits=Limits(0, value, value)), size, rows)
 
 
-def within_limits(board: Board, job: Job) -> Iterator[Job]:
+def within_limits(board: Board, job: Job, scratch_address: int | None) -> Iterator[Job | Put]:
     """The same work in jobs whose loops fit the accelerator's counters, and whose weights fit its memory."""
     longest = [1 << bits for bits in isa.COUNT_BITS]
     tap_limits, pixel_limits = longest[: isa.REDUCTION_LOOPS], longest[isa.REDUCTION_LOOPS :]
@@ -149,6 +153,9 @@ def within_limits(board: Board, job: Job) -> Iterator[Job]:
             tap_limits[index] = min(tap_limits[index], room)
             room = room // loop.length if loop.length <= tap_limits[index] else 1
         pixel_limits = [1, 1]  # The accumulators hold one pixel's sums.
+        if job.weights and job.weights.count > board.matrices and scratch_address is not None:
+            yield Put(scratch_address, job.weights.data)
+            job = replace(job, weights=replace(job.weights, held_at=scratch_address))
     parts, done = [], 0
     for taps, input_offset, _ in _cut(job.taps, tap_limits):
         count = math.prod(loop.length for loop in taps)

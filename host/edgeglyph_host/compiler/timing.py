@@ -53,6 +53,9 @@ def estimate(board: Board, blocks: Sequence[Block], on_chip: Sequence[bool]) -> 
                     now = (max(now, reads_until) if is_on_chip else now) + words * max(
                         per_word, _stall(board, command.op)
                     )
+                elif command.op in (Op.LOAD_WEIGHTS, Op.LOAD_DIAGONALS):  # From the scratch room.
+                    now = max(now, reads_until) + words + _FETCH_CYCLES[board.family]
+                    now += 0 if is_on_chip else _SEEK_CYCLES[board.family]
                 else:
                     now += words * outside_cycles_per_word(board) + 2 * _SEEK_CYCLES[board.family]
             elif command.job:

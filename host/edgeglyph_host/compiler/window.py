@@ -53,6 +53,13 @@ class Window(Layer):
         height, width, channels = self.inputs[0].shape
         return max(-rows.start, 0), max(rows.stop - height, 0), max(-columns.start, columns.stop - width, 0) * channels
 
+    def scratch_bytes(self, board: Board) -> int:
+        """A sum too long for the weight memory is worked out a pixel at a time, with all its weights for each."""
+        if len(self.rows) * len(self.columns) == 1 or self.weights[0].size <= board.matrices // 2:
+            return 0
+        weights = [job.weights for job in self._best_jobs(board) if job.weights]
+        return max((len(each.data) for each in weights if each.count > board.matrices), default=0)
+
     def steps(self, board: Board, inputs: Sequence[Place], output: Place, rows: range) -> Iterator[Step]:
         (source,) = inputs
         yield from self._fill_margins(board, source, self._reach(0, rows))

@@ -1,7 +1,6 @@
 """`host run`: one model, on arrays from files, on a board or in the simulator."""
 
 import contextlib
-import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,8 @@ from edgeglyph.engines.fpga.client import BoardClient
 from edgeglyph.engines.fpga.link import BoardError
 from edgeglyph.engines.fpga.protocol import ModelEntry
 from edgeglyph_gateware.simulator import SimulatedBoard
-from edgeglyph_host.compiler.lowering import End
+from edgeglyph_host.compiler.layer import aligned
+from edgeglyph_host.compiler.lowering import End, offsets
 from edgeglyph_host.compiler.program import Program, flash_image
 from edgeglyph_host.errors import DataError
 from edgeglyph_host.fpga import say
@@ -49,11 +49,12 @@ def connected(program: Program, port: str) -> Iterator[BoardClient]:
 def run_program(client: BoardClient, program: Program, inputs: Sequence[Array]) -> tuple[list[Array], dict[str, Any]]:
     """The outputs, and what they took."""
     entry, lowered, clock_hz = _entry(client, program), program.lowered, client.identity.clock_hz
-    result = client.run(
-        entry, b"".join(end.to_bytes(values) for end, values in zip(lowered.inputs, inputs, strict=True))
+    data = b"".join(
+        end.to_bytes(values).ljust(aligned(end.counts.size)) for end, values in zip(lowered.inputs, inputs, strict=True)
     )
-    edges = itertools.pairwise(itertools.accumulate((end.counts.size for end in lowered.outputs), initial=0))
-    outputs = [end.from_bytes(result.output[slice(*edge)]) for end, edge in zip(lowered.outputs, edges, strict=True)]
+    result = client.run(entry, data[: entry.input.size_bytes])
+    places = zip(lowered.outputs, offsets(lowered.outputs), strict=True)
+    outputs = [end.from_bytes(result.output[start : start + end.counts.size]) for end, start in places]
     return outputs, {
         "model": program.name,
         "board": program.board.name,
@@ -78,9 +79,12 @@ def _entry(client: BoardClient, program: Program) -> ModelEntry:
     board, found = program.board.name, client.identity.board.decode(errors="replace")
     if found != board:
         raise BoardError(f"the board at {client.link.port} is a {found}, not a {board}; use --board {found}")
+    upload = program.upload()
     for entry in client.models():
         if bytes(entry.sha256) == program.sha256:
+            if upload:
+                client.keep_spare(*upload)
             return entry
-    if upload := program.upload():
+    if upload:
         return client.upload(*upload)
     raise BoardError(f"{program.name} only fits the {board}'s flash; run host export --target fpga and host flash fpga")

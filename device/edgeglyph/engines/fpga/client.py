@@ -69,15 +69,23 @@ class BoardClient:
         return entries
 
     def upload(self, address: int, compiled: bytes) -> ModelEntry:
-        """It lasts until a reset or the next upload. `run` sends it again if the board has lost it."""
+        """It lasts until a reset or the next upload."""
         entry, token = ModelEntry.from_buffer_copy(compiled), _new_token()
         if entry.design != self.identity.design:
             raise BoardError(f"the board at {self.link.port} has another release's bitstream; {EXPORT_AGAIN}")
+        # The entry comes last, so that the board never lists a model of which it has only a part.
+        entry_bytes = ctypes.sizeof(entry)
+        unlisted = bytes(entry_bytes) + compiled[entry_bytes:]
         with self._busy:
             for offset in range(0, len(compiled), CHUNK_BYTES):
-                self._ask(Command.UPLOAD, token, offset, address, compiled[offset : offset + CHUNK_BYTES])
-            self._uploads[bytes(entry.sha256)] = address, compiled
+                self._ask(Command.UPLOAD, token, offset, address, unlisted[offset : offset + CHUNK_BYTES])
+            self._ask(Command.UPLOAD, _new_token(), 0, address, bytes(entry))
+        self.keep_spare(address, compiled)
         return entry
+
+    def keep_spare(self, address: int, compiled: bytes) -> None:
+        """For `run` to upload if the board has lost this model, or finds it damaged."""
+        self._uploads[bytes(ModelEntry.from_buffer_copy(compiled).sha256)] = address, compiled
 
     def run(self, model: ModelEntry, input_bytes: bytes) -> Result:
         if len(input_bytes) != model.input.size_bytes:
