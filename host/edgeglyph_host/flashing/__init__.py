@@ -1,0 +1,1 @@
+"""`host flash`: finding a board, writing to it, and checking the result."""

@@ -1,0 +1,1 @@
+"""Characters drawn on a grid of keys."""

@@ -1,0 +1,1 @@
+"""The keypad's finer set: digits and capitals on 5x7 keys."""
