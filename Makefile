@@ -5,15 +5,24 @@ TORCH := torch==2.13.0
 PIP := -m pip install --quiet --disable-pip-version-check
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 APT = $(SUDO) apt-get update -qq && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends
+CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
+BOARDS := icebreaker ulx3s-25f ulx3s-85f
+SYSTEM_TOOLS := chromium chromium-driver fonts-dejavu-core g++ git mosquitto shellcheck verilator
+CROHME := $(SHARED)/data/maths/crohme
 PLATE_TESTS := $(SHARED)/data/plates
 
-.PHONY: demo test lint test-old-runtime bench scores python system-tools
+.PHONY: demo test test-long lint test-old-runtime bitstreams bench bench-fpga scores scores-handwriting trials python system-tools
 
 demo: .venv/base-installed
 	.venv/bin/edgeglyph plates docs/sample.jpg
 
-test: lint test-old-runtime system-tools
-	.venv/bin/pytest
+test:
+	@$(MAKE) --no-print-directory python system-tools
+	@$(MAKE) --no-print-directory -j2 -O lint test-old-runtime .venv-tools/installed
+	OMP_NUM_THREADS=1 .venv/bin/pytest -n auto --maxprocesses 4 --dist loadfile
+
+test-long: .venv/dev-installed system-tools
+	OMP_NUM_THREADS=1 .venv/bin/pytest -n auto --maxprocesses 4 -m long
 
 lint: .venv/dev-installed
 	.venv/bin/ruff check .
@@ -26,6 +35,13 @@ test-old-runtime: | python
 		$(MAKE) --no-print-directory .venv-old/installed && .venv-old/bin/pytest -q tests/device; \
 	else echo "skipped the tests on numpy 1.24 and tflite-runtime: they need Python 3.11"; fi
 
+bitstreams: .venv/dev-installed
+	for board in $(BOARDS); do .venv/bin/host export --target fpga --board $$board --out export/$$board || exit; done
+
+bench-fpga: .venv/dev-installed system-tools
+	for board in $(BOARDS); do for model in $(SHARED)/data/tflite/mlperf-tiny/*.tflite; do \
+		.venv/bin/host run $$model --board $$board --port sim --json || exit; done; done
+
 bench: .venv-bench/installed
 	.venv-bench/bin/host bench $(addprefix --data ,$(wildcard $(PLATE_TESTS)/test-openalpr-us.zip))
 
@@ -37,12 +53,37 @@ scores: .venv/dev-installed
 	for pair in europe:openalpr-eu us:openalpr-us br:openalpr-br in:india-olx vn:vietnam-motorbike; do \
 		.venv/bin/host eval plates --region $${pair%:*} --data $(PLATE_TESTS)/test-$${pair#*:}.zip || exit; done
 
+scores-handwriting: .venv/dev-installed
+	.venv/bin/host eval digits --data $(SHARED)/data/digits/mnist
+	.venv/bin/host eval digits --data $(SHARED)/data/digits/meter --groups 'meter/collected/watermeter/*'
+	for model in kannada kannada_capsule kannada_nano; do \
+		.venv/bin/host eval $$model --data $(SHARED)/data/kannada/chars74k --groups 'chars74k/2[1-5]' && \
+		.venv/bin/host eval $$model --data $(SHARED)/data/kannada/kannada-mnist --only numerals || exit; done
+	for condition in plain sheets; do .venv/bin/host eval maths --condition $$condition --data $(CROHME) || exit; done
+	.venv/bin/host eval maths --data $(SHARED)/data/maths/photos
+	.venv/bin/host classic equations --data $(CROHME)/train.jsonl.xz --hands $(CROHME)/validation2013.jsonl.xz
+
+trials: .venv/dev-installed
+	.venv/bin/host trial drive-bys $(addprefix --data ,$(sort $(wildcard $(PLATE_TESTS)/test-*.zip)))
+	.venv/bin/host trial cpu --count 20 --data $(PLATE_TESTS)/test-openalpr-eu.zip --data $(PLATE_TESTS)/test-openalpr-us.zip
+	.venv/bin/host trial parked --data $(PLATE_TESTS)/test-openalpr-eu.zip
+	.venv/bin/host trial no-plates --data $(SHARED)/data/backgrounds.zip
+	for trial in memory search kills; do .venv/bin/host trial $$trial || exit; done
+
 python:
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { $(APT) python3 python3-venv ca-certificates; }
 
 system-tools:
-	@{ command -v git && test -e /usr/share/fonts/truetype/dejavu/DejaVuSans.ttf; } >/dev/null \
-		|| { $(APT) git fonts-dejavu-core; }
+	@dpkg -s $(SYSTEM_TOOLS) >/dev/null 2>&1 || { $(APT) $(SYSTEM_TOOLS); }
+
+# Debian 12 has neither of these.
+.venv-tools/installed:
+ifdef CONDA
+	$(CONDA) create --quiet --yes --prefix ./.venv-tools --override-channels --channel conda-forge micropython mediamtx
+	touch $@
+else
+	@echo "the tests that need micropython or mediamtx will be skipped: install micromamba to get them"
+endif
 
 .venv/base-installed: pyproject.toml | python
 	$(PYTHON) -m venv .venv
@@ -52,6 +93,7 @@ system-tools:
 .venv/dev-installed: pyproject.toml | python
 	$(PYTHON) -m venv .venv
 	.venv/bin/python $(PIP) $(TORCH) -e '.[dev]'
+	.venv/bin/python $(PIP) --upgrade --target .venv/micropython-stubs 'micropython-rp2-stubs==1.29.*'
 	touch $@ .venv/base-installed
 
 .venv-old/installed: pyproject.toml

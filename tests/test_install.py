@@ -18,7 +18,7 @@ def run(*command, folder):
 def repository(tmp_path_factory):
     """A git repository of the working tree, so that uncommitted changes are tested too."""
     folder = tmp_path_factory.mktemp("repository")
-    for name in "device", "host", "models":
+    for name in "device", "gateware", "host", "models":
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in "pyproject.toml", "README.md":
         shutil.copy(ROOT / name, folder)
@@ -34,7 +34,7 @@ def test_a_fresh_install_reads_a_plate(source, repository, tmp_path):
         run(sys.executable, "-m", "build", "--outdir", tmp_path, folder=repository).check_returncode()
         (requirement,) = tmp_path.glob("*.whl")
         tops = {name.split("/")[0] for name in zipfile.ZipFile(requirement).namelist() if "dist-info" not in name}
-        assert tops == {"edgeglyph", "edgeglyph_host", "edgeglyph_models"}
+        assert tops == {"edgeglyph", *(f"edgeglyph_{part}" for part in ("firmware", "gateware", "host", "models"))}
     run(sys.executable, "-m", "venv", "venv", folder=tmp_path).check_returncode()
     installed = run("venv/bin/pip", "install", requirement, folder=tmp_path)
     assert installed.returncode == 0, installed.stderr

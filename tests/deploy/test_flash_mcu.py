@@ -15,7 +15,9 @@ from firmware.parts import RP2, shipped
 from support import ROOT
 
 PICO = 0x2E8A, 0x0005
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="MicroPython loads no machine code here")
+pytestmark = pytest.mark.skipif(
+    platform.machine() != "x86_64" or not shutil.which("micropython"), reason="no MicroPython that loads machine code"
+)
 
 
 @pytest.fixture(scope="module")

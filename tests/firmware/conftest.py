@@ -1,4 +1,5 @@
 import contextlib
+import shutil
 
 import pytest
 
@@ -7,6 +8,12 @@ from edgeglyph_gateware.simulator import SimulatedBoard
 from edgeglyph_host.compiler.program import flash_image
 from edgeglyph_host.fpga.models import compile_models
 from edgeglyph_host.mcu.modelled import BoardLine
+
+
+@pytest.fixture(autouse=True)
+def needs_micropython():
+    if not shutil.which("micropython"):
+        pytest.skip("micropython is not installed; with micromamba, `make test` installs it")
 
 
 @pytest.fixture(scope="package")

@@ -99,8 +99,11 @@ def test_a_pattern_between_two_digits_is_unsure(line):
     with ModelledPico(HELD, line) as pico:
         started(pico)
         assert operate(pico, "+") == ["_ + _ = ?"]
-        differing = sorted(three ^ five)
-        pico.contacts = (three ^ set(differing[: len(differing) // 2])) | pixel_keys(HELD, 1, "1")
+        others = [pixel_keys(HELD, 0, digit) for digit in "01246789"]
+        steps = len(three ^ five) // 2
+        halfway = (three ^ set(flips) for flips in itertools.combinations(sorted(three ^ five), steps))
+        between = next(keys for keys in halfway if all(len(keys ^ other) > steps for other in others))
+        pico.contacts = between | pixel_keys(HELD, 1, "1")
         assert pico.run(20) in (["5/3? + 1 = ?"], ["3/5? + 1 = ?"])
 
 

@@ -21,7 +21,6 @@ from paho.mqtt.enums import CallbackAPIVersion
 from edgeglyph.sources.frames import BgrFrame
 from edgeglyph.station import drawn
 from edgeglyph.station.clock import Clock
-from support import ROOT
 
 SIZE = (640, 360)
 FPS = 15
@@ -81,7 +80,7 @@ def free_port():
 
 
 def program(name):
-    found = shutil.which(name, path=os.pathsep.join([str(ROOT / ".venv-tools/bin"), os.environ["PATH"], "/usr/sbin"]))
+    found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], "/usr/sbin"]))
     return found or pytest.skip(f"{name} is not installed; `make test` installs it")
 
 
