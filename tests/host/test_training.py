@@ -22,6 +22,7 @@ from edgeglyph_host.tasks.plate_judge.task import Anfis
 from edgeglyph_host.tasks.plate_reader.crops import collect_crops
 from edgeglyph_host.tasks.plate_reader.task import PlateReaderTask
 from edgeglyph_host.training.layers import Depthwise
+from edgeglyph_host.training.optimiser import Muon
 from edgeglyph_host.training.runs import read_weights
 from support import SAMPLE, SAMPLE_TEXT, texts
 
@@ -151,7 +152,7 @@ def test_training_from_scratch_lowers_the_loss(monkeypatch):
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ("train plate_reader --from plate_finder", "not a model for any of plate_reader"),
+        ("train plate_reader --from plate_finder", "not a model for plate_reader"),
         ("train plate_reader --from nothing.safetensors", "cannot read the weights"),
         ("train plate_reader --data nowhere", "no such file"),
         ("train plate_reader --resume", "no run to resume"),
@@ -173,3 +174,16 @@ def test_the_tiled_gradient_equals_torchs_own(kernel):
         for mode in (True, False)
     )
     torch.testing.assert_close(tiled, plain, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(24, 200), (64, 16)])
+def test_our_muon_takes_the_steps_that_torchs_takes(shape):
+    torch.manual_seed(0)
+    ours = torch.randn(shape)
+    start, theirs = ours.clone(), ours.clone()
+    optimisers = Muon([ours], {"lr": 0.01}), torch.optim.Muon([theirs], 0.01, 0.05, adjust_lr_fn="match_rms_adamw")
+    for _ in range(3):
+        ours.grad = theirs.grad = torch.randn(shape)
+        for optimiser in optimisers:
+            optimiser.step()
+    assert (ours - theirs).norm() < 0.03 * (theirs - start).norm()

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 _WEIGHT_DECAY = 0.05
+_MOMENTUM = 0.95
 _WARM_UP_STEPS = 100
 _DECAY_SHARE = 0.7
 
@@ -34,8 +35,7 @@ class Optimiser:
         ]
         self._parts: list[torch.optim.Optimizer] = [torch.optim.AdamW(groups, betas=(0.9, 0.98), foreach=True)]
         if self._hidden:
-            muon = torch.optim.Muon(self._matrices, weight_decay=_WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw")
-            self._parts.append(muon)
+            self._parts.append(Muon(self._matrices, {}))
 
     def step(self, learning_rate: float) -> None:
         nn.utils.clip_grad_norm_(self._network.parameters(), 10, foreach=True)
@@ -53,6 +53,34 @@ class Optimiser:
     def restore(self, state: list[dict[str, Any]]) -> None:
         for part, saved in zip(self._parts, state, strict=True):
             part.load_state_dict(saved)
+
+
+class Muon(torch.optim.Optimizer):
+    """torch's own always works in bfloat16, which takes 20 times as long on a CPU that only emulates it."""
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        for matrix in group["params"]:
+            if matrix.grad is not None:
+                momentum = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
+                momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
+                update = _orthogonalised(matrix.grad.lerp(momentum, _MOMENTUM))
+                matrix.mul_(1 - group["lr"] * _WEIGHT_DECAY)
+                matrix.sub_(update, alpha=0.2 * max(matrix.shape) ** 0.5 * group["lr"])  # As large as AdamW's.
+
+
+def _orthogonalised(matrix: Tensor) -> Tensor:
+    """Five Newton-Schulz steps, taken on the Gram matrix because it is the smaller."""
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonalised(matrix.T).T
+    matrix = matrix / matrix.norm().clamp(min=1e-7)
+    gram = matrix @ matrix.T
+    product = identity = torch.eye(len(gram), device=gram.device)
+    for _ in range(5):
+        factor = 3.4445 * identity - 4.775 * gram + 2.0315 * gram @ gram
+        product, gram = factor @ product, factor @ gram @ factor
+    return product @ matrix
 
 
 def _flat(kernel: Tensor) -> Tensor:
