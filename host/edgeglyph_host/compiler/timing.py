@@ -13,7 +13,7 @@ from edgeglyph_host.compiler.steps import Job, SoftmaxCall
 _DRAIN_CYCLES = {"ice40": 30, "ecp5": 32}
 _FETCH_CYCLES = {"ice40": 6, "ecp5": 7}
 _SEEK_CYCLES = {"ice40": 50, "ecp5": 25}
-_CPU_CYCLES = {"serv": (2900, 5000, 2000), "vexriscv": (240, 450, 260)}
+_CPU_CYCLES = {"serv": (3250, 5300, 2000), "vexriscv": (265, 470, 260)}
 """To start and end a program, for a row of SOFTMAX, and for each of its values."""
 _SDRAM_BYTES_PER_CYCLE = 1.85
 
