@@ -12,18 +12,20 @@ from edgeglyph.readers.classifier import Classifier
 from edgeglyph.readers.digits.views import cut_view
 from edgeglyph.readers.digits.written import Number
 from edgeglyph.readers.paper.ink import shrunk, to_grey
-from edgeglyph.readers.quads import box_quad
+from edgeglyph.readers.quads import box_quad, extent
 
 _SIDE_PX = 640
 _LONGEST_WINDOW = 16
 _CELL_ASPECT = 0.6
 _HEIGHT_SHARES = (1, 0.72, 0.52, 0.37)
+_SHIFTS_AND_SCALES = ((0, 1), (-0.1, 1), (0.1, 1), (0.07, 0.86), (-0.08, 1.16))
+_LOWEST_CELL_PX = 12
 _STEPS_PER_CELL = 4
 _FEWEST_DIGITS = 3
 _SURE_AT_THE_END = 0.9
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class _Chain:
     score: float
     cells: list[Box]
@@ -33,43 +35,28 @@ def window_number(picture: Pixels, classifier: Classifier) -> Number | None:
     """The row of three or more digits that fills a third of the picture's height or more, or a lone digit."""
     grey = to_grey(shrunk(picture, _SIDE_PX))
     height, width = grey.shape
-    if height < 12 or not 0.35 * height < width < _LONGEST_WINDOW * height:
+    if height < _LOWEST_CELL_PX or not 0.35 * height < width < _LONGEST_WINDOW * height:
         return None
     scanner = _Scanner(grey, classifier)
     if width < height:
         return _lone_digit(scanner.chances(nudged((0, 0, width, height))).mean(axis=0), picture)
-    chains = []
-    for share in _HEIGHT_SHARES:
-        if (cell_px := share * height) >= 12:
-            tops = np.linspace(0, height - cell_px, 1 + round((1 - share) / share / 0.25))
-            chains += [scanner.chain(top, cell_px, _CELL_ASPECT, _STEPS_PER_CELL) for top in tops.tolist()]
-    best = max(chains, key=lambda chain: chain.score)
-    if len(best.cells) < _FEWEST_DIGITS:
+    cells = scanner.best_cells()
+    if len(cells) < _FEWEST_DIGITS:
         return None
-    _, top, _, bottom = best.cells[0]
-    cell_px = bottom - top
-    aspect = float(np.clip(np.median(np.diff([cell[0] for cell in best.cells])) / cell_px, 0.45, 0.8))
-    closer = [
-        (top + shift * cell_px, scale * cell_px)
-        for shift, scale in ((0, 1), (-0.1, 1), (0.1, 1), (0.07, 0.86), (-0.08, 1.16))
-    ]
-    best = max((scanner.chain(*band, aspect, 2 * _STEPS_PER_CELL) for band in closer), key=lambda chain: chain.score)
-    if len(best.cells) < _FEWEST_DIGITS:
-        return None
-    chances = np.array([scanner.chances(nudged(cell)).mean(axis=0) for cell in best.cells])
-    cells = best.cells
-    for end in 0, -1:  # The window's own edge, taken for a 1.
-        if chances[end, :-1].argmax() == 1 and chances[end, 1] < _SURE_AT_THE_END:
-            cells, chances = (cells[1:], chances[1:]) if end == 0 else (cells[:-1], chances[:-1])
-    if len(cells) < _FEWEST_DIGITS or chances[:, :-1].max(axis=1).mean() < 0.9:
+    chances = np.array([scanner.chances(nudged(cell)).mean(axis=0) for cell in cells])[:, :-1]
+    whole = True
+    for end, rest in (0, np.s_[1:]), (-1, np.s_[:-1]):
+        if chances[end].argmax() == 1 and chances[end, 1] < _SURE_AT_THE_END:  # Probably the window's own edge.
+            whole &= chances[end, 1] < 0.5
+            cells, chances = cells[rest], chances[rest]
+    text = "".join(map(str, chances.argmax(axis=1)))
+    if len(cells) < _FEWEST_DIGITS or chances.max(axis=1).mean() < 0.9 or set(text) == {"1"}:
         return None
     pitches = np.diff([cell[0] for cell in cells])
     if pitches.max() > 1.9 * pitches.min():  # Something between the digits was passed over.
         return None
-    scale = len(picture) / height
-    outline = scale * box_quad(*cells[0][:2], *cells[-1][2:])
-    text = "".join(map(str, chances[:, :-1].argmax(axis=1)))
-    return Number(text, chances[:, :-1].max(axis=1).tolist(), outline, 0.75 * scale * cell_px)
+    outline = len(picture) / height * box_quad(*cells[0][:2], *cells[-1][2:])
+    return Number(text, chances.max(axis=1).tolist(), outline, 0.75 * extent(outline)[1], bool(whole))
 
 
 def _lone_digit(chances: Floats, picture: Pixels) -> Number | None:
@@ -99,7 +86,24 @@ class _Scanner:
     def chances(self, cells: list[Box]) -> Floats:
         return self._classifier.chances([cut_view(self._grey, cell) for cell in cells])
 
-    def chain(self, top: float, cell_px: float, aspect: float, steps: int) -> _Chain:
+    def best_cells(self) -> list[Box]:
+        """A coarse search of all bands, then a fine one about the best."""
+        height = len(self._grey)
+        bands = [
+            (top, share * height)
+            for share in _HEIGHT_SHARES
+            if share * height >= _LOWEST_CELL_PX
+            for top in np.linspace(0, (1 - share) * height, 1 + round(4 * (1 - share) / share)).tolist()
+        ]
+        cells = max(self._chain(*band, _CELL_ASPECT, _STEPS_PER_CELL) for band in bands).cells
+        if len(cells) < _FEWEST_DIGITS:
+            return []
+        top, cell_px = cells[0][1], cells[0][3] - cells[0][1]
+        aspect = float(np.clip(np.median(np.diff([cell[0] for cell in cells])) / cell_px, 0.45, 0.8))
+        bands = [(top + shift * cell_px, scale * cell_px) for shift, scale in _SHIFTS_AND_SCALES]
+        return max(self._chain(*band, aspect, 2 * _STEPS_PER_CELL) for band in bands).cells
+
+    def _chain(self, top: float, cell_px: float, aspect: float, steps: int) -> _Chain:
         """The best chain of digits in one band."""
         width_px = aspect * cell_px
         starts = np.arange(-0.25 * width_px, self._grey.shape[1] - 0.7 * width_px, width_px / steps)

@@ -17,6 +17,8 @@ from edgeglyph.readers.quads import box_quad
 from edgeglyph.readers.reading import Reading
 
 _SCRIPT = Script(widest=3.2, usual_gap=0.3, gap_weight=12, whole_weight=0, may_touch=False, has_signs=False)
+_CLOSE_UP_STROKES = 40
+_SURE = 0.8
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,11 @@ class KannadaReader(CharacterReader[KannadaReading]):
                 if found.label is not None:
                     polygon = polygon_within(ink.outline(found.piece.box), picture)
                     readings.append(KannadaReading(ALPHABET[found.label], found.chance, polygon, row))
-        return readings
+        if len(readings) > 1 or max(picture.shape[:2]) > _CLOSE_UP_STROKES * ink.stroke_px * ink.to_picture[0, 0]:
+            return readings
+        # In a close-up of one character, a ruled line is too short to be known for one.
+        alone = [reading for reading in self._read_one(picture) if reading.confidence > _SURE]
+        return alone if alone and [each.text for each in readings] != [alone[0].text] else readings
 
     def _classify(self, ink: Pixels) -> Floats:
         chances = self._classifier.chances([ink_view(ink)])[0] * self._allowed

@@ -266,7 +266,7 @@ def _through_camera(rng: random.Random, view: Floats, severity: float) -> Floats
     view += cv2.blur(grain, (2, 2)) * 1.5 if rng.random() < 0.5 else grain
     if rng.random() < 0.3:
         view += (view - cv2.blur(view, (5, 5))) * rng.uniform(0, 1.2)  # Cameras sharpen.
-    return view
+    return np.asarray(view)
 
 
 def _ramp(rng: random.Random) -> Floats:

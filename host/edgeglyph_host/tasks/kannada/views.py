@@ -39,8 +39,8 @@ class KannadaViews:
             for glyph in glyphs:
                 if (ink := character_ink(glyph.pixels)) is not None:
                     self._samples.append((ink, ALPHABET.index(glyph.text)))
-                    # A class with a hundred times the pictures is seen about three times as often.
-                    weights.append(counts[glyph.text] ** -0.75)
+                    # A class with a hundred times the pictures is seen about eight times as often.
+                    weights.append(counts[glyph.text] ** -0.55)
         if not self._samples:
             raise DataError("give --data with labelled Kannada characters")
         self._weights = list(itertools.accumulate(weights))
@@ -109,11 +109,13 @@ def _rewritten(rng: random.Random, ink: Pixels) -> Pixels:
     square = squared(ink, _KEPT_PX)
     height, width = square.shape
     extent = _WORK_SIZE[0] * rng.uniform(0.95, 1.15), _WORK_SIZE[1] * rng.uniform(0.95, 1.15)
-    ink = warped_view(rng, square, (width / 2, height / 2), extent, _WORK_SIZE, turn_deg=6, slant=0.13, bend=0.022)
+    freedom = rng.uniform(1, 1.8) if was_small else 1  # Numerals are few and unlike, so they can bear more.
+    turn, slant, bend = 6 * freedom, 0.13 * freedom, 0.022 * freedom
+    ink = warped_view(rng, square, (width / 2, height / 2), extent, _WORK_SIZE, turn_deg=turn, slant=slant, bend=bend)
     share = cv2.mean(square)[0] / 255
-    if (roll := rng.random()) < (0.55 if share < 0.2 else 0.15):
+    if (roll := rng.random()) < (0.55 if share < 0.2 and not was_small else 0.15):
         ink = cv2.dilate(ink, rng.choice(_PENS))
-    elif roll > 0.86:
+    elif roll > (0.7 if was_small else 0.86):
         ink = _with_a_fine_pen(ink)
     elif roll > 0.6 and share > 0.25:
         thinner = cv2.erode(ink, rng.choice(_PENS[:2]))
@@ -122,7 +124,7 @@ def _rewritten(rng: random.Random, ink: Pixels) -> Pixels:
         row = rng.randrange(_WORK_SIZE[1])
         ink[row : row + rng.randint(1, 3)] //= 4
     ink = _tight(ink)
-    if rng.random() < (0.5 if was_small else 0.08):
+    if rng.random() < (0.75 if was_small else 0.08):
         ink = _scanned_small(rng, ink)
     view = ink_view(ink).astype(np.float32)
     if rng.random() < 0.5:  # A pen's pressure, and chalk's grain.
@@ -140,13 +142,13 @@ def _with_a_fine_pen(ink: Pixels) -> Pixels:
     depths = cv2.distanceTransform((ink > ink.max() // 3).view(np.uint8), cv2.DIST_L2, 3)
     depths = cv2.GaussianBlur(depths, (3, 3), 0)
     ridges = (depths > 0.5) & (depths > cv2.dilate(depths, _PENS[1]) - 0.4)
-    return cv2.GaussianBlur(ridges.view(np.uint8) * np.uint8(255), (3, 3), 0.6)
+    return np.asarray(cv2.GaussianBlur(ridges.view(np.uint8) * np.uint8(255), (3, 3), 0.6))
 
 
 def _scanned_small(rng: random.Random, ink: Pixels) -> Pixels:
     """At so few pixels that strokes break up."""
     height = rng.randint(16, 26)
-    size = round(height * rng.uniform(0.45, 1.05)), height
+    size = round(height * rng.triangular(0.25, 1.1, 0.45)), height
     small = cv2.resize(ink, size, interpolation=rng.choice((cv2.INTER_AREA, cv2.INTER_LINEAR, cv2.INTER_NEAREST)))
     grain = noise(rng, _WORK_SIZE)[: size[1], : size[0]] * rng.uniform(0, 0.35)
     small = (small * (1 + grain) - small.max() * rng.uniform(0, 0.45)).clip(0)
