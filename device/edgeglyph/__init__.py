@@ -8,11 +8,15 @@ from edgeglyph.readers.plates.reader import PlateReader, PlateReading
 from edgeglyph.readers.reading import Reading
 
 # Imported on first use, so that reading plates does not wait for them.
-_LATE = {"DigitReader": "digits", "NumberReading": "digits", "KannadaReader": "kannada", "KannadaReading": "kannada"}
+_LATE = {
+    "DigitReader": "digits", "NumberReading": "digits", "KannadaReader": "kannada", "KannadaReading": "kannada",
+    "MathsReader": "maths", "MathsReading": "maths",
+}  # fmt: skip
 
 if TYPE_CHECKING:
     from edgeglyph.readers.digits.reader import DigitReader, NumberReading
     from edgeglyph.readers.kannada.reader import KannadaReader, KannadaReading
+    from edgeglyph.readers.maths.reader import MathsReader, MathsReading
 else:
 
     def __getattr__(name: str) -> type:
@@ -22,6 +26,6 @@ else:
 
 
 __all__ = [
-    "DigitReader", "EdgeglyphError", "KannadaReader", "KannadaReading", "ModelError", "NumberReading", "PictureError",
-    "PlateReader", "PlateReading", "Reading", "RegionError",
+    "DigitReader", "EdgeglyphError", "KannadaReader", "KannadaReading", "MathsReader", "MathsReading", "ModelError",
+    "NumberReading", "PictureError", "PlateReader", "PlateReading", "Reading", "RegionError",
 ]  # fmt: skip

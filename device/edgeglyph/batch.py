@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import cv2
+from PIL import Image
 
 from edgeglyph.arrays import Pixels
 from edgeglyph.commands import EXIT_BAD_INPUT, printable
@@ -35,11 +36,12 @@ def read_inputs(
     read: Callable[[Pixels], tuple[list[Result], list[Result]]],
     sought: str,
     show: Callable[[Report[Result]], str] | None = None,
+    draw: Callable[[Pixels, list[Result], list[Result]], Image.Image] = annotate,
 ) -> int:
     """Returns the exit status.
 
     `read` gives the accepted readings, and any rejected ones that are to be shown. `sought` is for "no ... found".
-    `show` replaces the usual text or JSON.
+    `show` replaces the usual text or JSON, and `draw` the usual annotation.
     """
     cv2.setNumThreads(arguments.threads)
     names = expand_inputs(arguments.inputs, skip=arguments.annotate)
@@ -52,6 +54,8 @@ def read_inputs(
         try:
             with native_messages_hidden():
                 picture = _load(name)
+            started = time.perf_counter()
+            accepted, rejected = read(picture)
         except PictureError as error:
             status = EXIT_BAD_INPUT
             if arguments.format == "json":
@@ -59,8 +63,6 @@ def read_inputs(
             else:
                 _say(f"edgeglyph: {printable(name)}: {error}", to_errors=True)
             continue
-        started = time.perf_counter()
-        accepted, rejected = read(picture)
         elapsed_ms = 1000 * (time.perf_counter() - started)
         report = Report(name, picture.shape[1], picture.shape[0], elapsed_ms, accepted, rejected)
         if shown := show(report) if show else _plainly(report, arguments.format):
@@ -69,7 +71,7 @@ def read_inputs(
             _say(f"{printable(name)}: no {sought} found", to_errors=True)
         if arguments.annotate:
             stem = "stdin" if name == STANDARD_INPUT else Path(name).stem
-            save_new(annotate(picture, accepted, rejected), arguments.annotate, stem)
+            save_new(draw(picture, accepted, rejected), arguments.annotate, stem)
     return status
 
 

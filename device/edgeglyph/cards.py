@@ -65,18 +65,18 @@ def load_cards(source: ModelSource) -> list[Card]:
     return [_read(file) for file in files]
 
 
-def choose_cards(tasks: Iterable[str], sources: Iterable[ModelSource]) -> dict[str, Card]:
+def choose_cards(tasks: Iterable[str], sources: ModelSource | Iterable[ModelSource]) -> dict[str, Card]:
     """A card for each task: the last one among `sources`, or else the shipped one.
 
     A variant, such as plate_reader_nano, stands in for its task unless its source holds that task too.
     """
     wanted = list(tasks)
     chosen: dict[str, Card] = {}
-    for source in sources:
+    for source in [sources] if isinstance(sources, str | os.PathLike) else sources:
         found = sorted(load_cards(source), key=lambda card: card.task, reverse=True)
         cards = {task: card for task in wanted for card in found if f"{card.task}_".startswith(f"{task}_")}
         if not cards:
-            raise ModelError(f"{source}: not a model for any of {', '.join(wanted)}")
+            raise ModelError(f"{source}: not a model for {' or '.join(wanted)}")
         chosen |= cards
     return {task: chosen.get(task) or load_cards(task)[0] for task in wanted}
 

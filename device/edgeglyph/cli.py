@@ -1,9 +1,12 @@
 """The `edgeglyph` command."""
 
 import argparse
+import importlib
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from edgeglyph.arrays import Pixels
 from edgeglyph.batch import add_input_options, read_inputs
@@ -13,15 +16,20 @@ from edgeglyph.commands import (
     add_plate_options,
     digit_reader_from,
     kannada_reader_from,
+    maths_reader_from,
     plate_reader_from,
     printable,
     run_command,
 )
+from edgeglyph.errors import needs_extra
 from edgeglyph.output.openalpr import as_openalpr
 from edgeglyph.output.report import Report, as_json, as_lines
 from edgeglyph.readers.plates.reader import PlateReading
 from edgeglyph.readers.plates.regions import load_regions
 from edgeglyph.station import commands as station_commands
+
+if TYPE_CHECKING:
+    from edgeglyph import MathsReading
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -46,6 +54,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     add_input_options(kannada, "character")
     add_kannada_options(kannada)
     add_model_options(kannada)
+
+    maths = commands.add_parser("maths", help="write handwritten mathematics as LaTeX or MathML")
+    maths.set_defaults(run=_maths)
+    add_input_options(maths, "expression")
+    maths.add_argument("--mathml", action="store_true", help="give MathML in place of LaTeX")
+    add_model_options(maths)
 
     regions = commands.add_parser("regions", help="list the regions and their plate formats")
     regions.set_defaults(run=_regions)
@@ -79,6 +93,21 @@ def _digits(arguments: argparse.Namespace) -> int:
 def _kannada(arguments: argparse.Namespace) -> int:
     reader = kannada_reader_from(arguments)
     return read_inputs(arguments, lambda picture: (reader.read(picture, cropped=arguments.cropped), []), "character")
+
+
+def _maths(arguments: argparse.Namespace) -> int:
+    from edgeglyph.output.typeset import typeset_beside
+
+    if arguments.annotate:
+        with needs_extra("maths"):
+            importlib.import_module("matplotlib")
+    reader = maths_reader_from(arguments)
+
+    def read(picture: Pixels) -> tuple[list["MathsReading"], list["MathsReading"]]:
+        found = reader.read(picture, cropped=arguments.cropped)
+        return [replace(each, text=each.mathml) for each in found] if arguments.mathml else found, []
+
+    return read_inputs(arguments, read, "expression", draw=typeset_beside)
 
 
 def _regions(arguments: argparse.Namespace) -> int:

@@ -14,7 +14,7 @@ from edgeglyph.readers.kannada.script import CHOICES
 from edgeglyph.readers.plates.reader import PlateReader
 
 if TYPE_CHECKING:
-    from edgeglyph import DigitReader, KannadaReader
+    from edgeglyph import DigitReader, KannadaReader, MathsReader
 
 EXIT_BAD_INPUT = 1
 EXIT_CANNOT_RUN = 2
@@ -97,3 +97,9 @@ def kannada_reader_from(arguments: argparse.Namespace) -> "KannadaReader":
     from edgeglyph import KannadaReader
 
     return KannadaReader(arguments.only, models=arguments.model, threads=arguments.threads, engine=arguments.engine)
+
+
+def maths_reader_from(arguments: argparse.Namespace) -> "MathsReader":
+    from edgeglyph import MathsReader
+
+    return MathsReader(models=arguments.model, threads=arguments.threads, engine=arguments.engine)

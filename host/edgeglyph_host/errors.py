@@ -1,8 +1,5 @@
 """Faults on the host that the user can put right."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from edgeglyph.errors import EdgeglyphError
 
 
@@ -12,16 +9,3 @@ class DataError(EdgeglyphError):
 
 class TrainingError(EdgeglyphError):
     """A run cannot start or go on."""
-
-
-class MissingExtraError(EdgeglyphError):
-    """An optional group of packages is needed and is not installed."""
-
-
-@contextmanager
-def needs_extra(extra: str) -> Iterator[None]:
-    """Around imports that only an optional group of packages provides."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise MissingExtraError(f"{error.name} is not installed; install edgeglyph with its [{extra}] extra") from error

@@ -8,10 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from edgeglyph.cards import CARD_FILE, MODEL_FILE, WEIGHTS_FILE, Card, load_cards, shipped_models
-from edgeglyph.errors import ModelError
+from edgeglyph.errors import ModelError, needs_extra
 from edgeglyph.native import native_messages_hidden
 from edgeglyph_host.cards import write_card
-from edgeglyph_host.errors import needs_extra
 from edgeglyph_host.tasks import TASK_NAMES, task_class
 from edgeglyph_host.training.options import CALIBRATION_FILE, CHECKPOINT_FILE
 
@@ -36,7 +35,7 @@ def export_for_pi(sources: Sequence[str], out: Path) -> list[Path]:
 def _export(card: Card, folder: Path) -> Path:
     if folder.resolve() == card.folder.resolve():
         return folder
-    model = _int8_model(card) if "input" in card.fields else None
+    model = int8_model(card) if "input" in card.fields else None
     folder.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(card.folder / WEIGHTS_FILE, folder / WEIGHTS_FILE)
     if model:
@@ -48,7 +47,7 @@ def _export(card: Card, folder: Path) -> Path:
     return folder
 
 
-def _int8_model(card: Card) -> bytes:
+def int8_model(card: Card) -> bytes:
     if "sha256" in card.fields:
         return card.model()
     if not (card.folder / CALIBRATION_FILE).exists():
@@ -61,4 +60,5 @@ def _int8_model(card: Card) -> bytes:
     network = task_class(card.task).blank_network(card)
     load_weights(network, read_weights(card.folder / WEIGHTS_FILE), str(card.folder))
     with np.load(card.folder / CALIBRATION_FILE) as calibration:
-        return to_int8(network, calibration["pixels"], card.fields.get("output_range"))
+        limits = card.fields.get("output_range"), card.fields.get("largest_side", 0)
+        return to_int8(network, calibration["pixels"], *limits)

@@ -139,7 +139,9 @@ def test_threads_may_share_a_reader(reader):
 
 
 def test_the_two_networks_total_under_2_mb():
-    assert 0 < sum(file.stat().st_size for name in shipped_models().values() for file in name.glob("*.tflite")) < 2e6
+    assert (
+        sum((shipped_models()[name] / "model.tflite").stat().st_size for name in ("plate_finder", "plate_reader")) < 2e6
+    )
 
 
 @pytest.mark.parametrize(

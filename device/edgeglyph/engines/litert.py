@@ -24,9 +24,16 @@ class LiteRtNetwork(Network):
         self._input_index, self._output_index = source["index"], result["index"]
         self._busy = threading.Lock()
         super().__init__(_spec(source), _spec(result))
+        self._allocated_shape = self.input.shape
 
     def invoke(self, counts: NDArray[np.int8]) -> NDArray[np.int8]:
+        """A network that has no fixed sizes inside takes any height and width."""
         with self._busy:
+            if counts.shape != self._allocated_shape:
+                self._allocated_shape = ()
+                self._interpreter.resize_tensor_input(self._input_index, (1, *counts.shape))
+                self._interpreter.allocate_tensors()
+                self._allocated_shape = counts.shape
             self._interpreter.set_tensor(self._input_index, counts[None])
             self._interpreter.invoke()
             result: NDArray[np.int8] = self._interpreter.get_tensor(self._output_index)[0]

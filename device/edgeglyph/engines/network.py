@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,9 +29,13 @@ class Network(ABC):
 
     def run(self, pixels: Pixels) -> Floats:
         """The output for a picture of the input's size, whose 0..255 the network sees as -1..1."""
-        counts = pixels ^ 128 if self._is_shift else cv2.LUT(pixels, self._counts_by_level)
-        output = self.invoke(counts.view(np.int8).reshape(self.input.shape))
-        return (output.astype(np.float32) - self.output.zero_point) * self.output.scale
+        return self.values(self.invoke(self.counts(pixels).reshape(self.input.shape)))
+
+    def counts(self, pixels: Pixels) -> NDArray[np.int8]:
+        return (pixels ^ 128 if self._is_shift else self._counts_by_level[pixels]).view(np.int8)
+
+    def values(self, counts: NDArray[np.int8]) -> Floats:
+        return (counts.astype(np.float32) - self.output.zero_point) * self.output.scale
 
     @abstractmethod
     def invoke(self, counts: NDArray[np.int8]) -> NDArray[np.int8]: ...

@@ -1,6 +1,5 @@
 """A network that names one character, and what the readers built on one share."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import ClassVar, Generic, TypeVar
@@ -9,7 +8,7 @@ import cv2
 import numpy as np
 
 from edgeglyph.arrays import Floats, Pixels, Quad
-from edgeglyph.cards import Card, ModelSource, choose_cards, load_cards
+from edgeglyph.cards import Card, ModelSource, choose_cards
 from edgeglyph.engines import open_networks
 from edgeglyph.errors import ModelError
 from edgeglyph.readers.reading import Reading
@@ -52,13 +51,7 @@ class CharacterReader(ABC, Generic[Result]):
 
     @classmethod
     def _card(cls, models: ModelSource | Iterable[ModelSource]) -> Card:
-        """From the last of `models`. Of several in one folder, that of the earliest task."""
-        card = None
-        for source in [models] if isinstance(models, str | os.PathLike) else models:
-            found = {card.task: card for card in load_cards(source)}
-            if not (card := next((found[task] for task in cls.tasks if task in found), None)):
-                raise ModelError(f"{source}: not a model for {cls.tasks[0]}")
-        return card or choose_cards(cls.tasks[:1], [])[cls.tasks[0]]
+        return choose_cards(cls.tasks[:1], models)[cls.tasks[0]]
 
 
 def best_guess(chances: Floats) -> tuple[int, float] | None:

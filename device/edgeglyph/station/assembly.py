@@ -8,13 +8,13 @@ from pathlib import Path
 
 import cv2
 
-from edgeglyph.errors import RegionError
+from edgeglyph.errors import RegionError, needs_extra
 from edgeglyph.readers.plates.reader import PlateReader
 from edgeglyph.sources.frames import SourceError
 from edgeglyph.sources.live import OpenFrames
 from edgeglyph.sources.video import file_frames, usb_frames
 from edgeglyph.station.config import CameraConfig, Config
-from edgeglyph.station.errors import SettingError, StationError, needs_station_extra
+from edgeglyph.station.errors import SettingError, StationError
 from edgeglyph.station.vision.spots import PlateSpotter, Spotter
 from edgeglyph.station.vision.visits import Rules, Tracker
 from edgeglyph.station.vision.watcher import Watcher
@@ -42,7 +42,7 @@ def frames_from(camera: CameraConfig) -> OpenFrames:
         )
         return partial(pi_frames, int(pi_camera[1] or 0), settings)
     if scheme := _STREAM.match(source):
-        with needs_station_extra():
+        with needs_extra("station"):
             from edgeglyph.sources.streams import stream_frames
 
         return partial(stream_frames, scheme[0].lower() + source[scheme.end() :])

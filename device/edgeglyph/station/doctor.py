@@ -16,7 +16,7 @@ from urllib.parse import quote, urlsplit
 
 import numpy as np
 
-from edgeglyph.errors import EdgeglyphError
+from edgeglyph.errors import EdgeglyphError, needs_extra
 from edgeglyph.sources.frames import BgrFrame
 from edgeglyph.sources.live import STARTING, LiveSource
 from edgeglyph.station import drawn
@@ -25,7 +25,7 @@ from edgeglyph.station.choices import configured_plates
 from edgeglyph.station.clock import Clock, local_time
 from edgeglyph.station.config import Config
 from edgeglyph.station.delivery.courier import TIMEOUT_S
-from edgeglyph.station.errors import StationError, needs_station_extra
+from edgeglyph.station.errors import StationError
 from edgeglyph.station.gate import Relay
 from edgeglyph.station.storage.database import FILE_NAME, Database, in_use
 from edgeglyph.station.storage.log import LOW_DISK_BYTES
@@ -135,7 +135,7 @@ def _relay(config: Config, *, running: bool) -> str:
 def _broker(config: Config) -> str:
     if not config.mqtt.host:
         return "none"
-    with needs_station_extra():
+    with needs_extra("station"):
         from edgeglyph.station.delivery.mqtt import connect, disconnect
 
     disconnect(connect(config.mqtt, f"edgeglyph_{secrets.token_hex(5)}"))
@@ -156,7 +156,7 @@ def _webhook(config: Config) -> str:
 def _page(config: Config, *, running: bool) -> str:
     if not config.web.enabled:
         return "off"
-    with needs_station_extra():
+    with needs_extra("station"):
         from edgeglyph.station.web.server import address, listen
 
     if running:

@@ -1,8 +1,5 @@
 """Faults of the standalone reader that the user can put right."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from edgeglyph.errors import EdgeglyphError
 
 
@@ -20,11 +17,3 @@ class LogError(StationError):
 
 class DeliveryError(StationError):
     """The broker or the webhook did not take a message."""
-
-
-@contextmanager
-def needs_station_extra() -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise StationError(f"{error.name} is not installed; install edgeglyph with its [station] extra") from error

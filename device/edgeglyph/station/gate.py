@@ -2,15 +2,16 @@
 
 import threading
 
+from edgeglyph.errors import needs_extra
 from edgeglyph.station.config import GateConfig
-from edgeglyph.station.errors import StationError, needs_station_extra
+from edgeglyph.station.errors import StationError
 
 
 class Relay:
     """Off from the start. A timer ends each pulse, so a busy or stuck reader cannot hold the gate open."""
 
     def __init__(self, config: GateConfig) -> None:
-        with needs_station_extra():
+        with needs_extra("station"):
             import gpiozero
 
         self._pulse_s = config.pulse_s

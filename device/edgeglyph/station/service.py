@@ -10,10 +10,10 @@ from contextlib import ExitStack, closing, suppress
 from typing import Any
 
 from edgeglyph.commands import printable
+from edgeglyph.errors import needs_extra
 from edgeglyph.sources.live import LiveSource, OpenFrames
 from edgeglyph.station.assembly import frames_from, is_live
 from edgeglyph.station.config import Config
-from edgeglyph.station.errors import needs_station_extra
 from edgeglyph.station.station import Station
 
 _LONGEST_WAIT_S = 0.25
@@ -64,7 +64,7 @@ def watch(config: Config, *, as_json: bool) -> None:
         supervision = running.enter_context(closing(Supervision()))
         station = running.enter_context(closing(Station(config, report)))
         if live and config.web.enabled:
-            with needs_station_extra():
+            with needs_extra("station"):
                 from edgeglyph.station.web.server import serving
 
             running.enter_context(serving(station))

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from edgeglyph.errors import needs_extra
 from edgeglyph.sources.frames import Box, Frame, as_jpeg
 from edgeglyph.sources.live import STARTING
 from edgeglyph.station.assembly import new_watcher, open_spotter
@@ -18,7 +19,7 @@ from edgeglyph.station.choices import Choices
 from edgeglyph.station.clock import Clock
 from edgeglyph.station.config import Config
 from edgeglyph.station.delivery.courier import LIVE_FOR_S, Channel, Courier
-from edgeglyph.station.errors import LogError, needs_station_extra
+from edgeglyph.station.errors import LogError
 from edgeglyph.station.gate import Relay
 from edgeglyph.station.known import Outcome
 from edgeglyph.station.records import Record
@@ -158,7 +159,7 @@ class Station:
         channels: list[Channel] = []
         station = {"station": self.config.name, "station_id": self.id}
         if self.config.mqtt.host:
-            with needs_station_extra():
+            with needs_extra("station"):
                 from edgeglyph.station.delivery.mqtt import Mqtt
 
             channels.append(Mqtt(self.config.mqtt, station, lambda: self.camera_fault in (None, STARTING)))

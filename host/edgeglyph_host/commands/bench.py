@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from edgeglyph.commands import add_plate_options, plate_reader_from, positive
-from edgeglyph_host.errors import needs_extra
+from edgeglyph.errors import needs_extra
 
 HELP = "time edgeglyph beside its peers"
 

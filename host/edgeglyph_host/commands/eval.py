@@ -14,11 +14,11 @@ from edgeglyph.commands import (
     add_plate_options,
     digit_reader_from,
     kannada_reader_from,
+    maths_reader_from,
     plate_reader_from,
 )
-from edgeglyph.errors import EdgeglyphError
+from edgeglyph.errors import EdgeglyphError, needs_extra
 from edgeglyph.readers.kannada.script import ALPHABET
-from edgeglyph_host.errors import needs_extra
 from edgeglyph_host.evaluation.conditions import CONDITIONS
 
 HELP = "score the int8 path on labelled pictures"
@@ -28,6 +28,7 @@ _READERS = {
     "plates": (("half", "region", "region_file"), tuple(CONDITIONS)),
     "digits": (("groups",), ("plain", "sheets", "windows")),
     "kannada": (("groups", "only"), ("plain", "sheets")),
+    "maths": ((), ("plain", "sheets")),
 }
 
 Scores = Iterator[tuple[dict[str, Any], str]]
@@ -37,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=_eval)
     add = parser.add_argument
     conditions = dict.fromkeys(name for _, names in _READERS.values() for name in names)
-    add("subject", metavar="MODEL", help="plates, a shipped model's name, or an exported model's folder")
+    add("subject", metavar="MODEL", help="plates, maths, a shipped model's name, or an exported model's folder")
     add("--data", action="append", required=True, type=Path, metavar="PATH", help="labelled pictures; may repeat")
     add("--condition", choices=conditions, default="plain", help="spoil each picture first, or put them together")
     add("--half", choices=("even", "odd"), help="score only these lines of the plate labels, counted from 0")
@@ -60,7 +61,7 @@ def _eval(arguments: argparse.Namespace) -> int:
     if arguments.condition not in conditions:
         raise EdgeglyphError(f"for {reader}, --condition is one of {', '.join(conditions)}")
     with needs_extra("host"):
-        for summary, text in _plates(arguments) if reader == "plates" else _characters(arguments, reader):
+        for summary, text in {"plates": _plates, "maths": _maths}.get(reader, _characters)(arguments, reader):
             print(json.dumps(summary) if arguments.json else text, flush=True)
     return 0
 
@@ -75,7 +76,7 @@ def _reader_of(model: str) -> str:
     return readers.pop()
 
 
-def _plates(arguments: argparse.Namespace) -> Scores:
+def _plates(arguments: argparse.Namespace, name: str) -> Scores:
     from edgeglyph_host.evaluation.contact_sheet import plate_misses, write_contact_sheet
     from edgeglyph_host.evaluation.plates import describe, evaluate, summarise
     from edgeglyph_host.labels import load_dataset
@@ -107,3 +108,17 @@ def _characters(arguments: argparse.Namespace, name: str) -> Scores:
             sheet = write_contact_sheet(glyph_misses(outcomes), arguments.out, f"{found.name}-{arguments.condition}")
             summary["contact_sheet"] = sheet and str(sheet)
             yield summary, describe(summary)
+
+
+def _maths(arguments: argparse.Namespace, name: str) -> Scores:
+    from edgeglyph_host.evaluation.contact_sheet import maths_misses, write_contact_sheet
+    from edgeglyph_host.evaluation.maths import describe, evaluate, summarise
+    from edgeglyph_host.labels.maths import load_maths
+
+    reader = maths_reader_from(arguments)
+    for found in (found for path in arguments.data for found in load_maths(path, "scoring")):
+        outcomes = evaluate(reader, found.expressions, arguments.condition)
+        summary = {"data": found.name, "condition": arguments.condition, **summarise(outcomes)}
+        sheet = write_contact_sheet(maths_misses(outcomes), arguments.out, f"{found.name}-{arguments.condition}")
+        summary["contact_sheet"] = sheet and str(sheet)
+        yield summary, describe(summary)

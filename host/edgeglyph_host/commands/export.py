@@ -5,9 +5,8 @@ import shlex
 from pathlib import Path
 
 from edgeglyph.commands import positive, printable
-from edgeglyph.errors import EdgeglyphError
+from edgeglyph.errors import EdgeglyphError, needs_extra
 from edgeglyph_gateware.boards import BOARDS
-from edgeglyph_host.errors import needs_extra
 from edgeglyph_host.fpga.options import add_board_option
 
 HELP = "write models in the form that a Pi, an FPGA board or a Pico runs"

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 from edgeglyph.cards import load_cards
 from edgeglyph.commands import printable
-from edgeglyph.errors import EdgeglyphError
+from edgeglyph.errors import EdgeglyphError, needs_extra
 from edgeglyph_gateware.boards import BOARDS
-from edgeglyph_host.errors import needs_extra
 from edgeglyph_host.fpga.options import add_board_option
 
 if TYPE_CHECKING:

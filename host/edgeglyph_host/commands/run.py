@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from edgeglyph.commands import printable
+from edgeglyph.errors import needs_extra
 from edgeglyph_gateware.boards import BOARDS
-from edgeglyph_host.errors import DataError, needs_extra
+from edgeglyph_host.errors import DataError
 from edgeglyph_host.fpga.options import add_board_option
 
 HELP = "run a model on an FPGA board, or in its simulator"

@@ -3,8 +3,8 @@
 import argparse
 
 from edgeglyph.commands import printable
+from edgeglyph.errors import needs_extra
 from edgeglyph_gateware.boards import BOARDS
-from edgeglyph_host.errors import needs_extra
 from edgeglyph_host.fpga import say
 from edgeglyph_host.fpga.options import add_board_option
 

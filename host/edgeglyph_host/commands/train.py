@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from edgeglyph.commands import positive
-from edgeglyph_host.errors import needs_extra
+from edgeglyph.errors import needs_extra
 from edgeglyph_host.tasks import TASK_NAMES
 
 HELP = "train or fine-tune a model"
@@ -18,9 +18,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--data", action="append", default=[], metavar="PATH", help="labelled pictures; may repeat")
     add("--from", dest="start", metavar="WEIGHTS", help="a shipped model's name, a run, or a .safetensors file")
     add("--fonts", action="append", default=[], metavar="PATH", help="for synthetic data (default: the system's)")
-    add("--model", action="append", default=[], metavar="PATH", help="what plate_judge judges, or kannada_nano copies")
+    add("--model", action="append", default=[], metavar="PATH", help="the exported model that this one learns from")
     add("--hold-out", action="append", default=[], metavar="GROUPS", help="writers or meters not to learn from")
     add("--network", metavar="NAME", help="for kannada: cnn, capsule, capsule-pooled or capsule-equalised")
+    add("--scenes", action="append", default=[], metavar="PATH", help="for maths_symbols: pictures without writing")
     add("--out", type=Path, metavar="DIR", help="the run's folder (default: a new one in runs/)")
     add("--resume", action="store_true", help="go on from the run's checkpoint")
     add("--steps", type=positive(int, or_zero=True))

@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 
 from edgeglyph.commands import positive
-from edgeglyph_host.errors import needs_extra
+from edgeglyph.errors import needs_extra
 
 HELP = "put the standalone reader through a long trial"
 

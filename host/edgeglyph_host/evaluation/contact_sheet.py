@@ -10,7 +10,7 @@ from edgeglyph import PlateReading
 from edgeglyph.arrays import Quad
 from edgeglyph.output.annotate import drawable, label_font, save_new
 from edgeglyph.readers.quads import bounds, grow
-from edgeglyph_host.evaluation import glyphs, plates
+from edgeglyph_host.evaluation import glyphs, maths, plates
 
 MAX_TILES = 240
 _COLUMNS = 6
@@ -48,6 +48,13 @@ def glyph_misses(outcomes: Sequence[glyphs.Outcome]) -> Iterator[Miss]:
         if not outcome.right:
             read = f"{outcome.read.text}   {outcome.read.confidence:.3f}" if outcome.read else "not found"
             yield Image.fromarray(outcome.pixels), [outcome.label or "nothing", read]
+
+
+def maths_misses(outcomes: Sequence[maths.Outcome]) -> Iterator[Miss]:
+    for outcome in outcomes:
+        if not outcome.right:
+            reads = [read.text for read in outcome.reads[:2]] or ["not found"]
+            yield Image.fromarray(outcome.pixels), [outcome.label.replace(" ", ""), *reads]
 
 
 def _plate_miss(outcome: plates.Outcome, quad: Quad, label: str, reads: list[PlateReading]) -> Miss:

@@ -8,7 +8,7 @@ from edgeglyph.errors import ModelError
 from edgeglyph_gateware.boards import Board
 from edgeglyph_host.compiler.graph import MAX_FILE_BYTES, CompileError
 from edgeglyph_host.compiler.program import Program
-from edgeglyph_host.export import _int8_model as int8_model
+from edgeglyph_host.export import int8_model
 from edgeglyph_host.fpga import say
 
 
@@ -18,7 +18,7 @@ def compile_models(board: Board, sources: Sequence[str]) -> list[Program]:
     for source in sources or shipped_models():
         files = list(_files(source))
         if sources and not files:
-            raise ModelError(f"{source} has no network; it always runs on the Pi")
+            raise ModelError(f"{source} has no network of a fixed size; it always runs on the Pi")
         for name, file in files:
             try:
                 program = Program(board, name, file)
@@ -39,5 +39,5 @@ def _files(source: str) -> Iterator[tuple[str, bytes]]:
             yield path.stem, file.read(MAX_FILE_BYTES + 1)
         return
     for card in load_cards(source):
-        if "input" in card.fields:
+        if "input" in card.fields and not card.fields.get("any_size"):
             yield card.folder.name if source in shipped_models() else card.task, int8_model(card)

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import mpy_cross  # type: ignore[import-untyped]
+import mpy_cross
 
 from edgeglyph.errors import EdgeglyphError
 from edgeglyph_host.mcu.files import BOARD, MAIN_FILE, MAIN_SOURCE, PACKAGE

@@ -11,7 +11,7 @@ from edgeglyph_host.compiler.fixed_point import Integers
 from edgeglyph_host.compiler.graph import read_graph
 from edgeglyph_host.compiler.lowering import lower
 from edgeglyph_host.compiler.window import Window
-from edgeglyph_host.export import _int8_model as int8_model
+from edgeglyph_host.export import int8_model as int8_model
 from edgeglyph_host.tasks.keypad.glyphs import Glyphs, Patterns
 from edgeglyph_host.tasks.keypad.scores import SURE_LEAD_PIXELS
 

@@ -13,7 +13,7 @@ from edgeglyph.cards import Card, load_cards
 from edgeglyph.engines.fpga import protocol
 from edgeglyph.errors import EdgeglyphError, ModelError
 from edgeglyph.readers.digits.views import VIEW_SIZE
-from edgeglyph_host.export import _int8_model as int8_model
+from edgeglyph_host.export import int8_model as int8_model
 from edgeglyph_host.mcu import wiring
 from edgeglyph_host.mcu.files import PACKAGE
 from edgeglyph_host.mcu.network import KeypadModel

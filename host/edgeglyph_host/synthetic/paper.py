@@ -32,7 +32,15 @@ def photographed_sheet(rng: random.Random, rows: Sequence[Sequence[Word]], groun
     """`height_px` is that of a character; by default, anything from 36 to 80."""
     height_px = height_px or rng.randint(36, 80)
     pitch_px = round(height_px * rng.uniform(1.6, 2.2))
-    ink, boxes = _written(rng, rows, height_px, pitch_px)
+    return _sheet(rng, *_written(rng, rows, height_px, pitch_px), ground, pitch_px)
+
+
+def photographed(rng: random.Random, ink: Pixels, ground: str) -> Pixels:
+    """Light ink on black, with letters about 40 pixels high, as a photo."""
+    return _sheet(rng, np.pad(ink, 90).astype(np.float32) / 255, [], ground, rng.randint(64, 88)).pixels
+
+
+def _sheet(rng: random.Random, ink: Floats, boxes: Sequence[Quad], ground: str, pitch_px: int) -> Sheet:
     page = _on_ground(rng, ink, ground, pitch_px)
 
     height, width = ink.shape

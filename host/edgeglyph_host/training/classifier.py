@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from edgeglyph.arrays import Pixels
@@ -66,8 +66,15 @@ class ClassifierTask(Task):
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         logits = run_network(self.network, batch["views"]).flatten(1)
-        # The smoothing also keeps the logits within the int8 output's range.
+        # The smoothing also keeps the logits close enough together for the int8 output's range.
         return {"class": functional.cross_entropy(logits, batch["labels"], label_smoothing=0.005)}
+
+    def finish(self) -> None:
+        """Nothing holds the logits' common level, so it drifts out of the int8 output's range. This resets it."""
+        if isinstance(self.network, nn.Sequential):
+            with torch.no_grad():
+                for parameter in self.network[-1].parameters():
+                    parameter -= parameter.mean(dim=0)
 
     def validate(self) -> dict[str, float]:
         scores = {}

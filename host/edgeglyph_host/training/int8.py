@@ -7,9 +7,12 @@ import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import litert_torch
+import numpy as np
 import torch
+from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 from ai_edge_litert.tools import flatbuffer_utils
 from ai_edge_quantizer import qtyping, quantizer, recipe
@@ -20,8 +23,13 @@ from edgeglyph.native import native_messages_hidden
 from edgeglyph_host.training.task import network_input
 
 
-def to_int8(network: nn.Module, calibration: Pixels, output_range: Sequence[float] | None = None) -> bytes:
-    """`calibration` is uint8 (n, height, width, channels). `output_range` replaces the range that it would give."""
+def to_int8(
+    network: nn.Module, calibration: Pixels, output_range: Sequence[float] | None = None, largest_side: int = 0
+) -> bytes:
+    """`calibration` is uint8 (n, height, width, channels). `output_range` replaces the range that it would give.
+
+    `largest_side` is for a network that pools whole rows and columns of a square, and must take any square up to that.
+    """
     samples = network_input(torch.from_numpy(calibration)).permute(0, 2, 3, 1).contiguous().split(1)
     with _quietly(), tempfile.TemporaryDirectory() as folder:
         float_file = Path(folder, "float.tflite")
@@ -41,19 +49,30 @@ def to_int8(network: nn.Module, calibration: Pixels, output_range: Sequence[floa
         for (tensor,), limits in fixed:
             for key, limit in zip(("min", "max"), limits or (), strict=False):
                 ranges[tensor["name"]][key] = ranges[tensor["name"]][key] * 0 + limit
-        return _self_contained(converter.quantize(ranges).quantized_model)
-
-
-def _self_contained(model: bytes) -> bytes:
-    """Put the weights inside the flatbuffer, and drop the debugging names.
-
-    The quantizer stores large weights after the flatbuffer. TFLite Micro loads such a file and computes garbage.
-    """
+        model = converter.quantize(ranges).quantized_model
+    # The quantizer stores large weights after the flatbuffer, where TFLite Micro reads garbage. This puts them inside.
     graph = flatbuffer_utils.read_model_from_bytearray(bytearray(model))
-    for subgraph in graph.subgraphs:
-        for index, tensor in enumerate(subgraph.tensors):
-            tensor.name = f"t{index}".encode()
+    for index, tensor in enumerate(graph.subgraphs[0].tensors):
+        tensor.name = f"t{index}".encode()
+    if largest_side:
+        _free_side(graph, calibration.shape[1], largest_side)
     return bytes(flatbuffer_utils.convert_object_to_bytearray(graph))
+
+
+def _free_side(graph: Any, side: int, largest_side: int) -> None:
+    """The converter writes the sample's side into each reshape and pooling window."""
+    (subgraph,) = graph.subgraphs
+    for operator in subgraph.operators:
+        code, options = graph.operatorCodes[operator.opcodeIndex].builtinCode, operator.builtinOptions
+        if code == schema.BuiltinOperator.RESHAPE:
+            buffer = graph.buffers[subgraph.tensors[operator.inputs[1]].buffer]
+            shape = np.frombuffer(buffer.data, np.int32)
+            buffer.data = np.where(shape == side, -1, shape).astype(np.int32).view(np.uint8)
+        elif code == schema.BuiltinOperator.MAX_POOL_2D:
+            options.padding = schema.Padding.SAME
+            for name in "filterHeight", "filterWidth", "strideH", "strideW":
+                if getattr(options, name) == side:
+                    setattr(options, name, largest_side)
 
 
 @contextlib.contextmanager

@@ -15,7 +15,7 @@ from edgeglyph_host.labels.examples import blame, read_text
 CHECKPOINT_FILE = "checkpoint.pt"
 CALIBRATION_FILE = "calibration.npz"
 _OPTIONS_FILE = "options.json"
-_PATHS = ("data", "fonts", "model", "start")
+_PATHS = ("data", "fonts", "model", "scenes", "start")
 _RUNS = Path("runs")
 
 
@@ -35,6 +35,7 @@ class Options:
     seed: int | None = None
     hold_out: Sequence[str] = ()
     network: str | None = None
+    scenes: Sequence[str] = ()
 
     def save(self, folder: Path) -> None:
         (folder / _OPTIONS_FILE).write_text(json.dumps(asdict(self._with_full_paths()), indent=1))
@@ -67,6 +68,7 @@ class Options:
             self,
             data=[str(Path(path).resolve()) for path in self.data],
             fonts=[str(Path(path).resolve()) for path in self.fonts],
+            scenes=[str(Path(path).resolve()) for path in self.scenes],
             model=list(map(_full_model_path, self.model)),
             start=self.start and _full_model_path(self.start),
         )

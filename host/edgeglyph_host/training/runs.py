@@ -27,7 +27,7 @@ _CREDIT_KEYS = ("dataset", "repository", "commit", "made_by", "licence")
 def run(options: Options, folder: Path, device_name: str | None, threads: int | None) -> dict[str, float]:
     """Train, or go on training, in `folder`. Returns the validation scores."""
     kind = task_class(options.task)
-    for name in "model", "hold_out", "network":
+    for name in "model", "hold_out", "network", "scenes":
         if getattr(options, name) and name not in kind.takes:
             hint = "; give starting weights with --from" if name == "model" else ""
             raise TrainingError(f"{options.task} takes no --{name.replace('_', '-')}{hint}")
@@ -48,6 +48,7 @@ def run(options: Options, folder: Path, device_name: str | None, threads: int | 
         data=list(map(Path, options.data)),
         hold_out=options.hold_out,
         network=options.network,
+        scenes=list(map(Path, options.scenes)),
     )
     for dataset in materials.datasets:
         print(dataset.describe(), file=sys.stderr)
@@ -66,6 +67,7 @@ def run(options: Options, folder: Path, device_name: str | None, threads: int | 
     for name, value in task.network.state_dict().items():
         if options.blend and value.is_floating_point():
             value.lerp_(before[name], options.blend)
+    task.finish()
 
     weights = {
         name: (value.half() if value.is_floating_point() and task.half_precision else value).contiguous()

@@ -42,6 +42,8 @@ class Materials:
     """Patterns for the writers or meters that are not to be learnt from."""
     network: str | None = None
     """Which of the task's networks to train, where it has several."""
+    scenes: Sequence[Path] = ()
+    """Sets of pictures without writing, for a task whose --data are not pictures."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class Task(ABC):
     reads_plate_labels: ClassVar[bool] = True
     """If not, the task loads `Materials.data` itself, and names it in `credits`."""
     takes: ClassVar[frozenset[str]] = frozenset()
-    """Which of the options model, hold_out and network mean something to this task. The others are refused."""
+    """Which of the options model, hold_out, network and scenes mean something to this task. The others are refused."""
     network: nn.Module
 
     @abstractmethod
@@ -94,6 +96,9 @@ class Task(ABC):
     @abstractmethod
     def card_fields(self) -> dict[str, Any]:
         """What the device needs to know to run the result."""
+
+    def finish(self) -> None:  # noqa: B027 (most tasks need nothing)
+        """Last changes to the trained weights."""
 
     def calibration(self) -> Pixels | None:
         """Inputs (n, height, width, channels) that set the int8 ranges; None if there is nothing to convert."""

@@ -38,10 +38,14 @@ class Ink:
         return cv2.transform(box_quad(*box)[None], self.to_picture).reshape(4, 2)
 
 
-def find_ink(picture: Pixels) -> Ink:
-    """Dark or light writing of any colour, in an RGB or grey picture. A blank page has an empty mask."""
+def find_ink(picture: Pixels, *, has_bars: bool = False) -> Ink:
+    """Dark or light writing of any colour, in an RGB or grey picture. A blank page has an empty mask.
+
+    `has_bars` is for writing with long, straight strokes of its own, which must not pass for ruled lines.
+    """
     small = shrunk(picture, SHEET_SIDE_PX)
-    overview = to_grey(shrunk(small, _OVERVIEW_SIDE_PX))
+    # A fine pen must still show in the overview of a long strip.
+    overview = to_grey(shrunk(small, round(_OVERVIEW_SIDE_PX * max(1, small.shape[1] / len(small) / 4))))
     dark, window_px = _kind_of_strokes(overview)
     window_px = round(window_px * len(small) / len(overview))
     strength, ground = _strength(small, max(7, window_px), dark)
@@ -53,7 +57,7 @@ def find_ink(picture: Pixels) -> Ink:
         strength = cv2.warpAffine(strength, to_level[:2], size)
         ground = cv2.warpAffine(ground, to_level[:2], size, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
     floor = _noise_floor(strength if not angle_deg else _middle(strength))
-    strength = without_rules(strength, floor)
+    strength = without_rules(strength, floor, has_bars=has_bars)
     mask = _strokes(strength, floor)
     scale = np.diag([picture.shape[1] / small.shape[1], picture.shape[0] / small.shape[0], 1])
     return Ink(
@@ -82,6 +86,8 @@ def character_ink(picture: Pixels) -> Pixels | None:
         left, top, box_width, box_height = cv2.boundingRect(others := _strokes(unruled, floor))
         if left > 0 and top > 0 and left + box_width < width and top + box_height < height and box_height > height / 4:
             strength, mask = unruled, others
+        elif _is_inset(stronger := _strokes(strength, int(strength.max()) // 2)):  # A faint line that is not level.
+            mask = mask & cv2.dilate(stronger, _square(3))
     count, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
     if count == 1:
         return None
@@ -206,6 +212,12 @@ def _without_strays(stats: Floats, shape: tuple[int, ...]) -> Pixels:
     reach = np.where(areas >= 0.006 * areas.sum(), 0.45, 0.05)
     loose_crop = (low > 0.1 * size) & (high < 0.9 * size)
     return np.append(False, main | ((gaps < reach) & ~(cut_off & loose_crop).any(axis=1))).view(np.uint8)
+
+
+def _is_inset(mask: Pixels) -> bool:
+    left, top, width, height = cv2.boundingRect(mask)
+    starts = np.array([left, top])
+    return bool((np.minimum(starts, mask.shape[::-1] - starts - (width, height)) > 0.06 * max(mask.shape)).all())
 
 
 def _middle(values: Pixels) -> Pixels:

@@ -1,9 +1,12 @@
 """The tilt of a page, and its ruled lines."""
 
+import math
+
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from edgeglyph.arrays import Pixels
+from edgeglyph.arrays import Floats, Pixels
 
 MAX_TILT_DEG = 15
 
@@ -25,7 +28,7 @@ def tilt_deg(mask: Pixels, stroke_px: float) -> float:
     ys += np.random.default_rng(0).random(len(ys), np.float32)  # Or whole pixels would favour 0 degrees.
 
     def sharpness(angle_deg: float) -> float:
-        rows = (ys - xs * np.tan(np.radians(angle_deg))) / 3
+        rows = (ys - xs * math.tan(math.radians(angle_deg))) / 3
         counts = np.bincount((rows - rows.min()).astype(np.intp))
         return float(counts @ counts)
 
@@ -34,13 +37,13 @@ def tilt_deg(mask: Pixels, stroke_px: float) -> float:
     return float(best) if sharpness(best) > 1.08 * sharpness(0) else 0
 
 
-def without_rules(strength: Pixels, floor: int, shortest_share: float = 0.4) -> Pixels:
+def without_rules(strength: Pixels, floor: int, shortest_share: float = 0.4, *, has_bars: bool = False) -> Pixels:
     """Level ink less its long, thin lines both ways. Strokes that cross a line stay whole."""
-    across = _without_level_rules(strength, floor, shortest_share)
-    return cv2.transpose(_without_level_rules(cv2.transpose(across), floor, shortest_share))
+    across = _without_level_rules(strength, floor, shortest_share, has_bars)
+    return cv2.transpose(_without_level_rules(cv2.transpose(across), floor, shortest_share, has_bars))
 
 
-def _without_level_rules(strength: Pixels, floor: int, shortest_share: float) -> Pixels:
+def _without_level_rules(strength: Pixels, floor: int, shortest_share: float, has_bars: bool) -> Pixels:
     one_character = shortest_share > 0.5
     # Lines are thickened, and found piece by piece, since perspective and curled paper bend them.
     # They change slowly along their length, so some of the columns will do.
@@ -57,11 +60,22 @@ def _without_level_rules(strength: Pixels, floor: int, shortest_share: float) ->
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mended)
     lengths = stats[:, cv2.CC_STAT_WIDTH]
     thicknesses = np.maximum(1, stats[:, cv2.CC_STAT_AREA] / np.maximum(1, lengths) - 3)
-    slender = step * lengths > (12 if one_character else _SLENDERNESS) * thicknesses
+    slender = step * lengths > (12 if one_character else 25 if has_bars else _SLENDERNESS) * thicknesses
     ruled = slender & (lengths >= shortest_share * width)
-    if ruled[1:].sum() > 2:  # On ruled paper, light and wear break some lines into shorter ones.
-        ruled |= slender & (lengths > 2 * piece.size)
     ruled[0] = False
+    may_be_rules = np.ones_like(ruled)
+    if has_bars and ruled.any():
+        levels = np.full(len(stats), 255.0)
+        for label in np.flatnonzero(slender[1:]) + 1:
+            left, top, length, height, _ = stats[label]
+            part = np.s_[top : top + height, left : left + length]
+            levels[label] = np.median((thick[part] * (labels[part] == label)).max(axis=0))
+        may_be_rules = _unlike_bars(ruled, lengths / width, levels / np.quantile(thick[thick > floor // 2], 0.97))
+        if (ruled & may_be_rules).any():  # A bar that lies along a rule keeps what it has more.
+            lines = np.minimum(lines, np.uint8(min(255, 1.3 * np.quantile(levels[ruled & may_be_rules], 0.8))))
+    if (ruled & may_be_rules).sum() > 2:  # On ruled paper, light and wear break some lines into shorter ones.
+        ruled[1:] |= (slender & (lengths > 2 * piece.size))[1:]
+    ruled &= may_be_rules
     if not ruled.any():
         return strength
     lines *= ruled.view(np.uint8)[labels]
@@ -71,3 +85,11 @@ def _without_level_rules(strength: Pixels, floor: int, shortest_share: float) ->
     lines = cv2.resize(cv2.convertScaleAbs(lines, alpha=1.15), strength.shape[::-1], interpolation=cv2.INTER_LINEAR)
     bridge = np.ones((round(np.median(thicknesses[ruled])) + 5 | 1, 3), np.uint8)
     return cv2.min(strength, cv2.morphologyEx(cv2.subtract(strength, lines), cv2.MORPH_CLOSE, bridge))
+
+
+def _unlike_bars(long: NDArray[np.bool_], length_shares: Floats, strength_shares: Floats) -> NDArray[np.bool_]:
+    """Lines that are fainter than the pen, or that cross the page in company."""
+    crossing = long & (length_shares > 0.97)
+    nearly = long & (length_shares > 0.7) & (length_shares > 0.9 * length_shares[long].max())
+    faint = strength_shares < np.where(length_shares > 0.85, 0.75, 0.55)
+    return np.asarray(faint | (crossing & (crossing.sum() > 1)) | (nearly & (nearly.sum() > 5)))

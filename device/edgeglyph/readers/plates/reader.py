@@ -46,7 +46,7 @@ class PlateReader:
         threads: int = 1,
         engine: str = "litert",
     ) -> None:
-        cards = choose_cards((*NETWORKS, "plate_judge"), [models] if isinstance(models, str | os.PathLike) else models)
+        cards = choose_cards((*NETWORKS, "plate_judge"), models)
         self._judge = Judge(cards["plate_judge"])
         self._pipeline = Pipeline(
             cards,

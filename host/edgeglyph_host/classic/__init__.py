@@ -1,0 +1,1 @@
+"""The papers' own feature-based methods, to measure ours against."""

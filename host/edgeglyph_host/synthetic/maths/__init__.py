@@ -1,0 +1,1 @@
+"""New handwritten expressions from real ones."""
