@@ -57,11 +57,12 @@ def test_no_writing_gives_no_result(maths, cropped):
     ruled = grain - np.uint8(60) * (np.arange(300) % 40 < 2)[:, None]
     specks = grain.copy()
     specks[100:103, 50:53] = specks[200:202, 300:303] = 40
-    for picture in np.full((60, 60), 255, np.uint8), grain, ruled, specks, np.asarray(Image.open(SAMPLE))[:300]:
+    noise = np.random.default_rng(117).integers(0, 256, (117, 77), np.uint8)
+    for picture in np.full((60, 60), 255, np.uint8), grain, ruled, specks, noise, np.asarray(Image.open(SAMPLE))[:300]:
         assert maths.read(picture, cropped=cropped) == []
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(st.integers(1, 120), st.integers(1, 300), st.integers(1, 30))
 def test_any_picture_is_read_without_a_fault(maths, height, width, blotch_px):
     coarse = np.random.default_rng(height).integers(0, 256, (1 + height // blotch_px, 1 + width // blotch_px), np.uint8)

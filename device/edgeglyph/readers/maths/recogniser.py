@@ -23,7 +23,7 @@ _FIRST_ZOOM = 1.15
 _LINK_FLOORS = (-1.5, 0)
 _SHAPE_WEIGHT = 0.8
 _SURE_LOG_CHANCE = -0.6
-_LEAST_LIKENESS = -1.7
+_LEAST_LIKENESS = -1.15
 _MOST_CLUTTER = 0.35
 _RIGHT_SCALE, _USEFUL_SCALE = 0.3, 0.5
 """How far, as a logarithm, a look's scale may be off to need no correction, and to count at all."""
@@ -85,7 +85,8 @@ class Recogniser:
 def _says_something(symbols: Symbols) -> bool:
     """Not dots and dashes alone, nor shapes that are barely like any symbol."""
     likeness = log_chances(symbols.logits).max(axis=1).mean()
-    return bool(likeness > _LEAST_LIKENESS) and not _PLAIN_MARKS.issuperset(symbols.tokens)
+    leeway = min(0.55, 4 / len(symbols))  # A few symbols may all be odd by chance.
+    return bool(likeness > _LEAST_LIKENESS - leeway) and not _PLAIN_MARKS.issuperset(symbols.tokens)
 
 
 def _groupings(looks: Sequence[Cells], symbol_px: float) -> Iterator[Symbols]:
