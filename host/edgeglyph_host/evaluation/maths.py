@@ -59,7 +59,10 @@ def evaluate(reader: MathsReader, expressions: Sequence[Labelled], condition: st
         if condition == "sheets":
             pixels = photographed(random.Random(index), 255 - to_grey(pixels), GROUNDS[index % len(GROUNDS)])
         started_s = time.perf_counter()
-        reads = reader.read(pixels)
+        try:
+            reads = reader.read(pixels)
+        except PictureError:  # A refusal is a miss.
+            reads = []
         outcomes.append(Outcome(pixels, _label(labelled), reads, 1000 * (time.perf_counter() - started_s)))
     return outcomes
 

@@ -74,7 +74,7 @@ class ClassifierTask(Task):
         if isinstance(self.network, nn.Sequential):
             with torch.no_grad():
                 for parameter in self.network[-1].parameters():
-                    parameter -= parameter.mean(dim=0)
+                    parameter.sub_(parameter.mean(dim=0))
 
     def validate(self) -> dict[str, float]:
         scores = {}

@@ -23,6 +23,7 @@ _FIRST_ZOOM = 1.15
 _LINK_FLOORS = (-1.5, 0)
 _SHAPE_WEIGHT = 0.8
 _SURE_LOG_CHANCE = -0.6
+_LONGEST_TO_SAVE = 12
 _LEAST_LIKENESS = -1.15
 _MOST_CLUTTER = 0.35
 _RIGHT_SCALE, _USEFUL_SCALE = 0.3, 0.5
@@ -41,6 +42,11 @@ class Line:
         return left, top, right, bottom
 
     @property
+    def may_be_saved(self) -> bool:
+        """A long line that is unsure is seldom put wholly right by a second look, and costs the most."""
+        return self.layout.log_chance < _SURE_LOG_CHANCE and len(self.symbols) <= _LONGEST_TO_SAVE
+
+    @property
     def confidence(self) -> float:
         """A logistic fit to how often such a line is wholly right."""
         return 1 / (1 + 1.33 * math.pow(1e-3 - self.layout.log_chance, 0.64) * math.pow(len(self.symbols), 0.36))
@@ -51,7 +57,7 @@ class Recogniser:
         self._symbols, self._layout = symbols, layout
 
     def lines(self, writing: Writing, *, is_one: bool) -> list[Line]:
-        """A second look, at another scale, follows unless the first is sure and had the right scale."""
+        """A second look, at another scale, follows if the first had the wrong scale or left a short line unsure."""
         first = Cells(self._symbols, writing.view(writing.likely_symbol_px / _FIRST_ZOOM))
         symbols = _written(first.symbols(first.grouped(_LINK_FLOORS[0])), writing.likely_symbol_px)
         if not len(symbols):
@@ -60,7 +66,7 @@ class Recogniser:
         misjudged = abs(math.log(symbol_px / writing.likely_symbol_px))
         if misjudged < _RIGHT_SCALE:
             lines = self._lines(symbols, symbol_px, is_one)
-            if lines and all(line.layout.log_chance > _SURE_LOG_CHANCE for line in lines):
+            if lines and not any(line.may_be_saved for line in lines):
                 return lines
         second_px = writing.likely_symbol_px if misjudged < _RIGHT_SCALE else symbol_px / _FIRST_ZOOM
         looks = [first] * (misjudged < _USEFUL_SCALE) + [Cells(self._symbols, writing.view(second_px))]
