@@ -84,6 +84,15 @@ def read_sources(root: Path) -> dict[str, dict[str, object]]:
         return {name: dict(source) for name, source in json.loads(read_text(file)).items()}
 
 
+def read_source_beside(file: Path) -> dict[str, dict[str, object]]:
+    """Origin and terms from a source.json beside this file, under their folder's name."""
+    credit = file.with_name("source.json")
+    if not credit.exists():
+        return {}
+    with blame(credit):
+        return {file.resolve().parent.name: dict(json.loads(read_text(credit)))}
+
+
 def _read_folder(folder: Folder, spell: Spell) -> dict[str, list[Example]]:
     """Examples by the label file that they came from, where one file lists many."""
     refusals = []

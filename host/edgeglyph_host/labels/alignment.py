@@ -8,10 +8,9 @@ import numpy as np
 
 from edgeglyph.arrays import Floats
 from edgeglyph.readers.maths.cells import Indices
-from edgeglyph.readers.maths.expression import FRACTION, Relation, Row
+from edgeglyph.readers.maths.expression import FRACTION, WITH_LIMITS, Relation, Row
 
 _WRITTEN_AS = {FRACTION: "-", r"\cdot": ".", r"\cdots": r"\ldots"}
-_WITH_LIMITS = (r"\sum", r"\lim", r"\int")
 _TRIES = 4
 
 Link = tuple[str, int, Relation]
@@ -82,7 +81,7 @@ def _order(links: Sequence[Link]) -> list[tuple[Indices, ...]]:
             low = rows[Relation.BELOW] | rows[Relation.SUB]
             above |= np.outer(high, low | own) | np.outer(own, low) | np.outer(rows[Relation.INDEX], own)
             left |= np.outer(rows[Relation.INDEX], rows[Relation.INSIDE])
-            if token not in _WITH_LIMITS:
+            if token not in WITH_LIMITS:
                 left[index] |= rows[Relation.SUB] | rows[Relation.SUP]
                 left |= np.outer(rows[1:].any(axis=0), rows[Relation.NEXT])
     return [np.nonzero(left), np.nonzero(above)]

@@ -2,7 +2,6 @@
 
 import contextlib
 import fnmatch
-import json
 import os
 import unicodedata
 import zipfile
@@ -19,8 +18,16 @@ from edgeglyph.readers.paper.ink import shrunk
 from edgeglyph.readers.quads import bounds
 from edgeglyph.sources.pictures import SUFFIXES
 from edgeglyph_host.errors import DataError
-from edgeglyph_host.labels import LABEL_SUFFIXES, Purpose, is_test_split, load_dataset, read_sources, unpack
-from edgeglyph_host.labels.examples import Example, Plate, Spell, blame, read_text
+from edgeglyph_host.labels import (
+    LABEL_SUFFIXES,
+    Purpose,
+    is_test_split,
+    load_dataset,
+    read_source_beside,
+    read_sources,
+    unpack,
+)
+from edgeglyph_host.labels.examples import Example, Plate, Spell, blame
 from edgeglyph_host.labels.folder import Folder
 
 # Sets are held in memory, and no reader looks at one character in more detail.
@@ -148,8 +155,4 @@ def _read_arrays(file: Path, spell: Spell) -> GlyphSet:
         raise DataError(f"{file}: images must be uint8 (n, height, width[, 3]), not {images.dtype} {images.shape}")
     if not len(images) == len(texts) == len(groups):
         raise DataError(f"{file}: its arrays differ in length")
-    sources = {}
-    if (credit := file.with_name("source.json")).exists():
-        with blame(credit):
-            sources[name] = dict(json.loads(read_text(credit)))
-    return GlyphSet(name, list(map(Glyph, images, texts, groups)), sources)
+    return GlyphSet(name, list(map(Glyph, images, texts, groups)), read_source_beside(file))

@@ -11,7 +11,7 @@ import numpy as np
 
 from edgeglyph.arrays import Floats
 from edgeglyph_host.errors import DataError
-from edgeglyph_host.labels import Purpose, is_test_split, read_sources, unpack
+from edgeglyph_host.labels import Purpose, is_test_split, read_source_beside, read_sources, unpack
 from edgeglyph_host.labels.examples import blame, read_text
 from edgeglyph_host.labels.folder import Folder
 
@@ -63,10 +63,7 @@ def _read(file: Path, folder: Folder) -> MathsSet:
     if not expressions:
         raise DataError(f"{file}: has no expressions")
     name = file.resolve().parent.name
-    sources = read_sources(file.parent)
-    if (credit := file.with_name("source.json")).exists():
-        with blame(credit):
-            sources[name] = dict(json.loads(read_text(credit)))
+    sources = read_sources(file.parent) | read_source_beside(file)
     return MathsSet(f"{name}-{file.name.partition('.')[0]}", expressions, sources)
 
 

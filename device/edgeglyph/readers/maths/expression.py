@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 FRACTION, ROOT = r"\frac", r"\sqrt"
+WITH_LIMITS = (r"\sum", r"\lim", r"\int")
 
 _GREEK = dict(zip("alpha beta gamma Delta theta lambda mu pi sigma phi infty".split(), "αβγΔθλμπσϕ∞", strict=True))  # noqa: SIM905
 _FUNCTIONS = ("sin", "cos", "tan", "log", "lim")

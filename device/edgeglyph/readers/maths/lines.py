@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 
 from edgeglyph.arrays import Floats
 from edgeglyph.readers.maths.cells import Indices
-from edgeglyph.readers.maths.expression import FRACTION
+from edgeglyph.readers.maths.expression import FRACTION, WITH_LIMITS
 
-_WITH_LIMITS = (r"\sum", r"\lim", r"\int")
 _FURTHEST_PART, _FURTHEST_SCRIPT = 2.5, 1.2
 
 
@@ -49,7 +48,7 @@ def _hangs_from(tokens: NDArray[np.str_], boxes: Floats, band: Indices, above: I
             return True
     if gap > _FURTHEST_SCRIPT:
         return False
-    holders = above[np.isin(tokens[above], _WITH_LIMITS) & (bottom[above] > bottom[above].max() - 0.7)]
+    holders = above[np.isin(tokens[above], WITH_LIMITS) & (bottom[above] > bottom[above].max() - 0.7)]
     if (abs(middles[band, None] - middles[holders]) < widths[holders] / 2 + 1.5).any(axis=1).mean() > 0.8:
         return True
     # Scripts are few, and have room beside their base.

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from edgeglyph.arrays import Floats, Pixels
 from edgeglyph.readers.paper.ink import Ink
+from edgeglyph.readers.paper.rows import weighted_median
 
 _FAINT_MARK, _FAINT_DOT, _FAINT_PIXEL = 0.45, 0.25, 0.2
 """As shares of the pen's strength."""
@@ -46,9 +47,7 @@ def likely_symbol_px(stats: Floats) -> float:
 
 
 def _pen_strength(peaks: Floats, stats: Floats) -> float:
-    order = peaks.argsort()
-    totals = (np.sqrt(stats[:, cv2.CC_STAT_AREA]) * peaks.astype(float) ** 3)[order].cumsum()
-    return float(peaks[order[np.searchsorted(totals, totals[-1] / 2)]])
+    return weighted_median(peaks, np.sqrt(stats[:, cv2.CC_STAT_AREA]) * peaks.astype(float) ** 3)
 
 
 def _rims(ink: Ink, places: Floats, labels: Floats, stats: Floats, peaks: Floats) -> NDArray[np.bool_]:

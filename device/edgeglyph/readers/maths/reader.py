@@ -55,5 +55,6 @@ class MathsReader:
         mask, readings = pen_mask(ink), []
         for line in self._recogniser.lines(Writing(ink.strength, mask), is_one=cropped) if mask.any() else ():
             row, polygon = line.layout.row, polygon_within(ink.outline(line.box), picture)
-            readings.append(MathsReading(as_latex(row), line.confidence, polygon, as_latex(row), as_mathml(row)))
+            latex = as_latex(row)
+            readings.append(MathsReading(latex, line.confidence, polygon, latex, as_mathml(row)))
         return readings

@@ -54,7 +54,7 @@ class Page:
         if not kept.any():
             return
         # Much fainter marks are grain, creases, or writing that shows through from the back.
-        kept &= strengths >= 0.33 * _weighted_median(strengths[kept], areas[kept] * strengths[kept] ** 2)
+        kept &= strengths >= 0.33 * weighted_median(strengths[kept], areas[kept] * strengths[kept] ** 2)
         marks = {
             label: Piece((left, top, left + width, top + height), (label,), area)
             for label, (left, top, width, height, area) in zip(
@@ -118,7 +118,7 @@ def _rows(clusters: list[Piece]) -> list[tuple[list[Piece], float]]:
         heights, areas = boxes[:, 3] - boxes[:, 1], np.array([cluster.area for cluster in clusters])
         if not (tall := heights >= SHORTEST_WRITING_PX).any():
             break
-        usual_px = _weighted_median(heights[tall], np.sqrt(areas[tall]))
+        usual_px = weighted_median(heights[tall], np.sqrt(areas[tall]))
         full = np.flatnonzero((heights >= _FULL_HEIGHT_SHARE * usual_px) & (heights < 2.6 * usual_px))
         row_of = _chained(boxes[full])
         found: list[list[Piece]] = [[] for _ in range(row_of.max() + 1)]
@@ -183,7 +183,7 @@ def _shared_width(one: Box, other: Box) -> float:
     return (min(one[2], other[2]) - max(one[0], other[0])) / min(one[2] - one[0], other[2] - other[0])
 
 
-def _weighted_median(values: Floats, weights: Floats) -> float:
+def weighted_median(values: Floats, weights: Floats) -> float:
     order = values.argsort()
     totals = weights[order].cumsum()
     return float(values[order[np.searchsorted(totals, totals[-1] / 2)]])
