@@ -15,7 +15,9 @@ from edgeglyph.cards import load_cards
 from edgeglyph.cli import main
 from edgeglyph.readers.maths.expression import TOKENS, Item, Relation, as_latex, as_mathml
 from edgeglyph.readers.maths.layout import best_layout
+from edgeglyph.readers.maths.marks import pen_mask
 from edgeglyph.readers.maths.pairs import LINK_CHANNELS
+from edgeglyph.readers.paper.ink import find_ink
 from pen import EXPRESSIONS, written
 from support import ROOT, SAMPLE, texts
 
@@ -49,6 +51,15 @@ def test_each_line_of_a_page_is_an_expression(maths):
 
 def test_ruled_lines_go_and_fraction_bars_stay(maths):
     assert texts(maths.read(PHOTO)) == [QUADRATIC, SUM]
+
+
+def test_specks_that_compression_leaves_beside_strokes_are_no_dots():
+    page = np.full((150, 150), 240, np.uint8)
+    page[50:100, 50:54] = page[50:100, 90:94] = 20
+    page[70:74, 58:62] = page[110:114, 70:74] = 165
+    mask = pen_mask(find_ink(page))
+    assert not mask[70:74, 58:62].any()
+    assert mask[110:114, 70:74].any()
 
 
 @pytest.mark.parametrize("cropped", [False, True])

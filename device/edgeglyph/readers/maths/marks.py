@@ -1,5 +1,7 @@
 """Which of a page's marks may be writing."""
 
+import math
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +33,10 @@ def pen_mask(ink: Ink) -> Pixels:
         return np.zeros_like(ink.mask)
     pen = _pen_strength(peaks[kept], stats[kept])
     is_dot = stats[:, 2:4].max(axis=1) < 3 * ink.stroke_px
-    kept &= peaks >= pen * np.where(is_dot, _FAINT_DOT, _FAINT_MARK)
+    # Compression leaves faint specks close beside strong strokes.
+    around = cv2.dilate(ink.strength, np.ones((2 * math.ceil(1.5 * ink.stroke_px) + 1,) * 2, np.uint8))
+    is_echo = np.bincount(labels, around[rows, columns] > 2.5 * peaks[labels].astype(float)) > 0
+    kept &= peaks >= pen * np.where(is_dot & ~is_echo, _FAINT_DOT, _FAINT_MARK)
     mask = np.zeros_like(ink.mask)
     mask[rows, columns] = kept[labels] & (strengths >= _FAINT_PIXEL * pen)
     return mask
