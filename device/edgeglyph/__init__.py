@@ -10,13 +10,15 @@ from edgeglyph.readers.reading import Reading
 # Imported on first use, so that reading plates does not wait for them.
 _LATE = {
     "DigitReader": "digits", "NumberReading": "digits", "KannadaReader": "kannada", "KannadaReading": "kannada",
-    "MathsReader": "maths", "MathsReading": "maths",
+    "MathsReader": "maths", "MathsReading": "maths", "Page": "pages", "PageReader": "pages", "TextReader": "text",
 }  # fmt: skip
 
 if TYPE_CHECKING:
     from edgeglyph.readers.digits.reader import DigitReader, NumberReading
     from edgeglyph.readers.kannada.reader import KannadaReader, KannadaReading
     from edgeglyph.readers.maths.reader import MathsReader, MathsReading
+    from edgeglyph.readers.pages.reader import Page, PageReader
+    from edgeglyph.readers.text.reader import TextReader
 else:
 
     def __getattr__(name: str) -> type:
@@ -27,5 +29,6 @@ else:
 
 __all__ = [
     "DigitReader", "EdgeglyphError", "KannadaReader", "KannadaReading", "MathsReader", "MathsReading", "ModelError",
-    "NumberReading", "PictureError", "PlateReader", "PlateReading", "Reading", "RegionError",
+    "NumberReading", "Page", "PageReader", "PictureError", "PlateReader", "PlateReading", "Reading", "RegionError",
+    "TextReader",
 ]  # fmt: skip

@@ -5,20 +5,23 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 from PIL import Image
 
 from edgeglyph.arrays import Pixels
-from edgeglyph.commands import EXIT_BAD_INPUT, printable
+from edgeglyph.commands import EXIT_BAD_INPUT, printable, say
 from edgeglyph.errors import EdgeglyphError, PictureError
 from edgeglyph.native import native_messages_hidden
 from edgeglyph.output.annotate import annotate, save_new
 from edgeglyph.output.report import Report, Result, as_json, as_lines
 from edgeglyph.sources.files import STANDARD_INPUT, expand_inputs
-from edgeglyph.sources.pictures import load_picture
+from edgeglyph.sources.pictures import SUFFIXES, load_picture
+
+Item = TypeVar("Item")
 
 
 def add_input_options(parser: argparse.ArgumentParser, one: str, *other_formats: str) -> None:
@@ -43,60 +46,62 @@ def read_inputs(
     `read` gives the accepted readings, and any rejected ones that are to be shown. `sought` is for "no ... found".
     `show` replaces the usual text or JSON, and `draw` the usual annotation.
     """
-    cv2.setNumThreads(arguments.threads)
-    names = expand_inputs(arguments.inputs, skip=arguments.annotate)
-    if arguments.annotate:
-        if os.path.realpath(arguments.annotate) in map(os.path.realpath, arguments.inputs):
-            raise EdgeglyphError("--annotate needs a folder of its own, or its pictures become inputs next time")
-        arguments.annotate.mkdir(parents=True, exist_ok=True)
     status = 0
-    for name in _with_progress(names):
+    for name in with_progress(input_names(arguments), "picture"):
         try:
             with native_messages_hidden():
-                picture = _load(name)
+                picture = load_picture(source_named(name))
             started = time.perf_counter()
             accepted, rejected = read(picture)
         except PictureError as error:
             status = EXIT_BAD_INPUT
             if arguments.format == "json":
-                _say(json.dumps({"source": name, "error": str(error)}))
+                say(json.dumps({"source": name, "error": str(error)}))
             else:
-                _say(f"edgeglyph: {printable(name)}: {error}", to_errors=True)
+                say(f"edgeglyph: {printable(name)}: {error}", to_errors=True)
             continue
         elapsed_ms = 1000 * (time.perf_counter() - started)
         report = Report(name, picture.shape[1], picture.shape[0], elapsed_ms, accepted, rejected)
-        if shown := show(report) if show else _plainly(report, arguments.format):
-            _say(shown)
+        if shown := show(report) if show else _plainly(report, arguments):
+            say(shown)
         else:
-            _say(f"{printable(name)}: no {sought} found", to_errors=True)
+            say(f"{printable(name)}: no {sought} found", to_errors=True)
         if arguments.annotate:
             stem = "stdin" if name == STANDARD_INPUT else Path(name).stem
             save_new(draw(picture, accepted, rejected), arguments.annotate, stem)
     return status
 
 
-def _plainly(report: Report[Result], style: str) -> str:
-    return json.dumps(as_json(report)) if style == "json" else "\n".join(as_lines(report))
+def _plainly(report: Report[Result], arguments: argparse.Namespace) -> str:
+    explain = getattr(arguments, "explain", False)
+    if arguments.format == "json":
+        return json.dumps(as_json(report, explain=explain))
+    return "\n".join(as_lines(report, explain=explain))
 
 
-def _load(name: str) -> Pixels:
+def input_names(arguments: argparse.Namespace, suffixes: Container[str] = SUFFIXES) -> list[str]:
+    """The files to read. This also makes ready for reading them: threads, and the folder of --annotate."""
+    cv2.setNumThreads(arguments.threads)
+    names = expand_inputs(arguments.inputs, arguments.annotate, suffixes)
+    if arguments.annotate:
+        if os.path.realpath(arguments.annotate) in map(os.path.realpath, arguments.inputs):
+            raise EdgeglyphError("--annotate needs a folder of its own, or its pictures become inputs next time")
+        arguments.annotate.mkdir(parents=True, exist_ok=True)
+    return names
+
+
+def source_named(name: str) -> str | bytes:
     if name == STANDARD_INPUT:
-        return load_picture(sys.stdin.buffer.read())
+        return sys.stdin.buffer.read()
     if os.path.isdir(name):  # noqa: PTH112 (Path.is_dir can raise)
         raise PictureError("no pictures in this folder" if os.access(name, os.R_OK) else "permission denied")
-    return load_picture(name)
+    return name
 
 
-def _with_progress(names: list[str]) -> Iterator[str]:
-    if len(names) > 1 and sys.stderr.isatty():
+def with_progress(items: list[Item], unit: str) -> Iterator[Item]:
+    if len(items) > 1 and sys.stderr.isatty():
         from tqdm import tqdm  # Imported late: a single photo should not wait for it.
 
-        yield from tqdm(names, unit="picture", leave=False, mininterval=0, miniters=1)
+        yield from tqdm(items, unit=unit, leave=False, mininterval=0, miniters=1)
     else:
-        yield from names
-
-
-def _say(line: str, *, to_errors: bool = False) -> None:
-    if sys.stderr.isatty():
-        print("\r\x1b[K", end="", file=sys.stderr, flush=True)  # Clears the progress bar, which then redraws itself.
-    print(line, file=sys.stderr if to_errors else sys.stdout, flush=True)
+        yield from items

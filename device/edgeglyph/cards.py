@@ -34,10 +34,13 @@ class Card:
         path = self.folder / MODEL_FILE
         if not path.is_file():
             raise ModelError(f"{self.folder} has no {MODEL_FILE}; run: host export --target pi --model {self.folder}")
-        model = path.read_bytes()
-        if hashlib.sha256(model).hexdigest() != self.require("sha256", str):
-            raise ModelError(f"{path} is damaged, or is not the file that its card describes")
-        return model
+        return _checked(path, self.require("sha256", str))
+
+    def file(self, name: str) -> bytes:
+        """Another file that the card lists."""
+        if Path(name).name != name or not (self.folder / name).is_file():
+            raise ModelError(f"{self.folder} has no {name[:80]}; copy the whole folder that `host export` wrote")
+        return _checked(self.folder / name, self.require("files", dict).get(name))
 
     def require(self, key: str, kind: type[Value]) -> Value:
         value = self.fields.get(key)
@@ -79,6 +82,13 @@ def choose_cards(tasks: Iterable[str], sources: ModelSource | Iterable[ModelSour
             raise ModelError(f"{source}: not a model for {' or '.join(wanted)}")
         chosen |= cards
     return {task: chosen.get(task) or load_cards(task)[0] for task in wanted}
+
+
+def _checked(path: Path, sha256: str | None) -> bytes:
+    contents = path.read_bytes()
+    if hashlib.sha256(contents).hexdigest() != sha256:
+        raise ModelError(f"{path} is damaged, or is not the file that its card describes")
+    return contents
 
 
 def _read(file: Path) -> Card:

@@ -14,18 +14,21 @@ from edgeglyph.commands import (
     add_kannada_options,
     add_model_options,
     add_plate_options,
+    add_text_options,
     digit_reader_from,
     kannada_reader_from,
     maths_reader_from,
     plate_reader_from,
     printable,
     run_command,
+    text_reader_from,
 )
 from edgeglyph.errors import needs_extra
 from edgeglyph.output.openalpr import as_openalpr
-from edgeglyph.output.report import Report, as_json, as_lines
+from edgeglyph.output.report import Report
 from edgeglyph.readers.plates.reader import PlateReading
 from edgeglyph.readers.plates.regions import load_regions
+from edgeglyph.readers.reading import Reading
 from edgeglyph.station import commands as station_commands
 
 if TYPE_CHECKING:
@@ -43,6 +46,24 @@ def main(argv: Sequence[str] | None = None) -> int:
         "--explain", action="store_true", help="show rejected reads too, and the rule that decided each"
     )
     add_plate_options(plates)
+
+    text = commands.add_parser("text", help="find and read the words in photos")
+    text.set_defaults(run=_text)
+    add_input_options(text, "word or line")
+    text.add_argument("--explain", action="store_true", help="show the words that were too unsure, too")
+    add_text_options(text)
+    add_model_options(text)
+
+    page = commands.add_parser("page", help="read PDFs, TIFFs and pictures of printed pages")
+    page.set_defaults(run=_page)
+    add_input_options(page, "line", "hocr", "pdf")
+    page.set_defaults(format=None)
+    add = page.add_argument
+    add("-o", "--output", type=Path, metavar="FILE", help="write here; .txt, .json, .hocr or .pdf sets the format")
+    add("--pages", metavar="RANGES", help="such as 1,3-5,9- (default: all)")
+    add("--password", help="for a locked PDF; - asks for it, which keeps it out of the shell's history")
+    add("--force-ocr", action="store_true", help="ignore the text that a PDF already holds")
+    add_model_options(page)
 
     digits = commands.add_parser("digits", help="read numbers on paper or in a meter's window")
     digits.set_defaults(run=_digits)
@@ -76,13 +97,26 @@ def _plates(arguments: argparse.Namespace) -> int:
         rejected = [plate for plate in plates if arguments.explain and not plate.verdict.accepted]
         return [plate for plate in plates if plate.verdict.accepted], rejected
 
-    def show(report: Report[PlateReading]) -> str:
-        if arguments.format == "text":
-            return "\n".join(as_lines(report, explain=arguments.explain))
-        alpr = arguments.format == "openalpr"
-        return json.dumps(as_openalpr(report) if alpr else as_json(report, explain=arguments.explain))
+    def as_alpr(report: Report[PlateReading]) -> str:
+        return json.dumps(as_openalpr(report))
 
-    return read_inputs(arguments, read, "plate", show)
+    return read_inputs(arguments, read, "plate", as_alpr if arguments.format == "openalpr" else None)
+
+
+def _text(arguments: argparse.Namespace) -> int:
+    reader = text_reader_from(arguments)
+
+    def read(picture: Pixels) -> tuple[list[Reading], list[Reading]]:
+        words, unsure = reader.examine(picture, cropped=arguments.cropped)
+        return words, unsure if arguments.explain else []
+
+    return read_inputs(arguments, read, "text")
+
+
+def _page(arguments: argparse.Namespace) -> int:
+    from edgeglyph.page_command import read_pages
+
+    return read_pages(arguments)
 
 
 def _digits(arguments: argparse.Namespace) -> int:

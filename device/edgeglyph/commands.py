@@ -14,7 +14,7 @@ from edgeglyph.readers.kannada.script import CHOICES
 from edgeglyph.readers.plates.reader import PlateReader
 
 if TYPE_CHECKING:
-    from edgeglyph import DigitReader, KannadaReader, MathsReader
+    from edgeglyph import DigitReader, KannadaReader, MathsReader, PageReader, TextReader
 
 EXIT_BAD_INPUT = 1
 EXIT_CANNOT_RUN = 2
@@ -49,6 +49,12 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
+def say(line: str, *, to_errors: bool = False, end: str = "\n") -> None:
+    if sys.stderr.isatty():
+        print("\r\x1b[K", end="", file=sys.stderr, flush=True)  # Clears the progress bar, which then redraws itself.
+    print(line, end=end, file=sys.stderr if to_errors else sys.stdout, flush=True)
+
+
 def positive(kind: Callable[[str], float], *, or_zero: bool = False) -> Callable[[str], float]:
     def number(text: str) -> float:
         value = kind(text)
@@ -70,6 +76,10 @@ def add_kannada_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--only", choices=CHOICES, help="the Kannada characters to expect (default: all)")
 
 
+def add_text_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--detail", type=positive(float), metavar="N", help="up to 4, for small words (default: 1)")
+
+
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", action="append", default=[], metavar="PATH", help="use an exported model instead; may repeat")
@@ -85,6 +95,20 @@ def plate_reader_from(arguments: argparse.Namespace) -> PlateReader:
         threads=arguments.threads,
         engine=arguments.engine,
     )
+
+
+def text_reader_from(arguments: argparse.Namespace) -> "TextReader":
+    from edgeglyph import TextReader
+
+    detail = arguments.detail or 1
+    return TextReader(detail=detail, models=arguments.model, threads=arguments.threads, engine=arguments.engine)
+
+
+def page_reader_from(arguments: argparse.Namespace) -> "PageReader":
+    from edgeglyph import PageReader
+
+    force_ocr = getattr(arguments, "force_ocr", True)  # Scores are always of the OCR.
+    return PageReader(force_ocr=force_ocr, models=arguments.model, threads=arguments.threads, engine=arguments.engine)
 
 
 def digit_reader_from(arguments: argparse.Namespace) -> "DigitReader":

@@ -38,6 +38,8 @@ def _export(card: Card, folder: Path) -> Path:
     model = int8_model(card) if "input" in card.fields else None
     folder.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(card.folder / WEIGHTS_FILE, folder / WEIGHTS_FILE)
+    for name in card.fields.get("files", ()):
+        (folder / name).write_bytes(card.file(name))
     if model:
         (folder / MODEL_FILE).write_bytes(model)
     if model and "sha256" not in card.fields:
@@ -61,4 +63,4 @@ def int8_model(card: Card) -> bytes:
     load_weights(network, read_weights(card.folder / WEIGHTS_FILE), str(card.folder))
     with np.load(card.folder / CALIBRATION_FILE) as calibration:
         limits = card.fields.get("output_range"), card.fields.get("largest_side", 0)
-        return to_int8(network, calibration["pixels"], *limits)
+        return to_int8(network, calibration["pixels"], *limits, card.fields.get("any_size", False))

@@ -14,14 +14,14 @@ from tflite_graphs import Builder, random_model
 
 ICEBREAKER, SMALL_ECP5, LARGE_ECP5 = BOARDS.values()
 PUBLIC = {path.stem: path for path in (SHARED_DATA / "tflite").glob("*/*.tflite") if "lstm" not in path.name}
-NOT_FOR_THE_FPGA = ("kannada_capsule", "maths_layout", "maths_symbols", "plate_judge")
+NOT_FOR_THE_FPGA = ("kannada_capsule", "maths_layout", "maths_symbols", "plate_judge", "text_finder")
 OURS = {name: folder / MODEL_FILE for name, folder in shipped_models().items() if name not in NOT_FOR_THE_FPGA}
 QUICK = {
     ICEBREAKER: {*PUBLIC, "plate_reader_nano", "digits"} - {"person_detect"},
     SMALL_ECP5: {"micro_speech_quantized"},
     LARGE_ECP5: {"kws_ref_model"},
 }
-TOO_MUCH = {(ICEBREAKER, "plate_finder")}
+TOO_MUCH = {(ICEBREAKER, "plate_finder"), (ICEBREAKER, "text_reader")}
 LONG = pytest.mark.long
 
 

@@ -4,11 +4,13 @@ import subprocess
 import sys
 from dataclasses import fields, is_dataclass
 
+import numpy as np
 import pytest
 
 from edgeglyph.cli import main
 from edgeglyph.station.config import EXAMPLE_FILE, Config, load_config
 from edgeglyph.station.errors import SettingError
+from printing import sign
 from station.parts import free_port, passing, write_video
 
 EXAMPLES = ("region", "region_file", "models", "zones", "plates", "file", "pin", "folder", "host", "username")
@@ -66,7 +68,7 @@ def test_an_error_names_the_key_and_the_fix_but_no_password(text, message, tmp_p
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('mode = "text"', "no reader for scene text"),
+        ('mode = "text"\ngate.pin = 17', "opens no gate"),
         ('known.file = "gone.csv"', "known.file: "),
         ('reader.engine = "abacus"', "abacus"),
         ('reader.region = "atlantis"', "unknown region"),
@@ -104,3 +106,14 @@ def test_the_bench_reads_its_cars(settings, capsys):
 def test_other_commands_do_not_load_the_station():
     script = "import sys, edgeglyph.cli; print(*[name for name in sys.modules if 'station.' in name or name == 'av'])"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["edgeglyph.station.commands"]
+
+
+def test_text_mode_logs_each_word_once(settings, tmp_path, capsys):
+    still, shown = (np.asarray(sign(*rows, size=(640, 360), size_px=44)) for rows in ([], ["Parcel Service"]))
+    video = write_video(
+        tmp_path / "van.avi", [still] * 3 + [np.roll(shown, 6 * step, 1) for step in range(10)] + [still] * 14
+    )
+    config = str(settings('mode = "text"'))
+    assert main(["watch", str(video), "--json", "--config", config]) == 0
+    assert sorted(json.loads(line)["text"] for line in capsys.readouterr().out.splitlines()) == ["Parcel", "Service"]
+    assert main(["doctor", str(video), "--config", config]) == 0

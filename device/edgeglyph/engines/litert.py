@@ -16,6 +16,8 @@ except ModuleNotFoundError:  # 32-bit Arm has only LiteRT's forerunner.
 
 
 class LiteRtNetwork(Network):
+    takes_any_size = True
+
     def __init__(self, model: bytes, threads: int) -> None:
         with native_messages_hidden():
             self._interpreter = Interpreter(model_content=model, num_threads=threads)
@@ -27,7 +29,6 @@ class LiteRtNetwork(Network):
         self._allocated_shape = self.input.shape
 
     def invoke(self, counts: NDArray[np.int8]) -> NDArray[np.int8]:
-        """A network that has no fixed sizes inside takes any height and width."""
         with self._busy:
             if counts.shape != self._allocated_shape:
                 self._allocated_shape = ()

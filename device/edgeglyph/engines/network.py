@@ -19,6 +19,9 @@ class TensorSpec:
 
 
 class Network(ABC):
+    takes_any_size = False
+    """Whether `invoke` takes other heights and widths too, if the network has no fixed sizes inside."""
+
     def __init__(self, input_spec: TensorSpec, output_spec: TensorSpec) -> None:
         self.input = input_spec
         self.output = output_spec

@@ -28,15 +28,16 @@ def shown_confidence(confidence: float, digits: int) -> float:
 
 
 def as_lines(report: Report[Result], *, explain: bool = False) -> list[str]:
-    """`explain` adds the verdicts, which only plates have."""
+    """`explain` adds the rejected readings, and why each was accepted or not."""
     lines = []
-    for reading in report.accepted + (report.rejected if explain else []):
+    for index, reading in enumerate(report.accepted + (report.rejected if explain else [])):
         columns = [printable(report.source), reading.text, f"{shown_confidence(reading.confidence, 2):.2f}"]
-        if explain and isinstance(reading, PlateReading):
-            outcome = "accepted" if reading.verdict.accepted else f"rejected {reading.text}".strip()
-            columns.append(f"{outcome}: {reading.verdict.rule}")
-            # A rejected text stays out of the plate's column, where a script would take it for a plate.
-            columns[1] = reading.text if reading.verdict.accepted else "-"
+        if explain:
+            accepted = index < len(report.accepted)
+            rule = reading.verdict.rule if isinstance(reading, PlateReading) else "sure" if accepted else "unsure"
+            columns.append(f"{'accepted' if accepted else f'rejected {reading.text}'.strip()}: {rule}")
+            # A rejected text stays out of the text's column, where a script would take it for a read.
+            columns[1] = reading.text if accepted else "-"
         lines.append("\t".join(columns))
     return lines
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from pathlib import Path
 
 from edgeglyph.sources.pictures import SUFFIXES
@@ -22,7 +22,7 @@ def files_under(folder: Path, unreadable: Callable[[OSError], None] | None = Non
         yield from (Path(parent, name) for name in _visible(files))
 
 
-def expand_inputs(inputs: Iterable[str], skip: Path | None = None) -> list[str]:
+def expand_inputs(inputs: Iterable[str], skip: Path | None = None, suffixes: Container[str] = SUFFIXES) -> list[str]:
     """Replace each folder by the pictures below it, but for those in the subfolder `skip`.
 
     A folder that is unreadable or has no pictures stays in the list, so that it is reported.
@@ -34,7 +34,7 @@ def expand_inputs(inputs: Iterable[str], skip: Path | None = None) -> list[str]:
         if name not in ("", STANDARD_INPUT) and os.path.isdir(name):  # noqa: PTH112 (Path.is_dir can raise)
             inside = skipped if skipped and Path(name).resolve() in skipped.parents else None
             for path in files_under(Path(name), lambda error: names.append(error.filename)):
-                if path.suffix.lower() in SUFFIXES and not (inside and inside in path.resolve().parents):
+                if path.suffix.lower() in suffixes and not (inside and inside in path.resolve().parents):
                     names.append(str(path))
         if len(names) == count:
             names.append(name)

@@ -8,7 +8,7 @@ import numpy as np
 
 from edgeglyph.arrays import Pixels
 from edgeglyph.errors import EdgeglyphError
-from edgeglyph.readers.plates.finder import scaled
+from edgeglyph.readers.frames import scaled
 
 MAX_FRAME_PIXELS = 36_000_000
 SILENCE_LIMIT_S = 3.0

@@ -1,9 +1,11 @@
 """Any picture that a user has, as upright 8-bit RGB."""
 
+import contextlib
 import io
 import os
 import struct
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -48,26 +50,34 @@ def load_picture(source: PictureSource) -> Pixels:
 
 
 def _decode(source: BinaryIO | Image.Image) -> Pixels:
+    with decoding():
+        image = source if isinstance(source, Image.Image) else open_image(source)
+        _check_size(*image.size)
+        if image is source:
+            image = image.copy()
+        image.load()
+        ImageOps.exif_transpose(image, in_place=True)
+        return _from_array(_plain_array(image))
+
+
+@contextlib.contextmanager
+def decoding(other_formats: str = "") -> Iterator[None]:
+    """Turn Pillow's faults into PictureError."""
     try:
         with warnings.catch_warnings():
             # Pillow warns of sizes below our limit, and of damaged metadata that it then skips.
             warnings.simplefilter("ignore")
-            image = source if isinstance(source, Image.Image) else _open(source)
-            _check_size(*image.size)
-            if image is source:
-                image = image.copy()
-            image.load()
-            ImageOps.exif_transpose(image, in_place=True)
-            return _from_array(_plain_array(image))
+            yield
     except Image.DecompressionBombError as error:
         raise PictureError(f"larger than the limit of {MAX_PIXELS // 1_000_000} megapixels") from error
     except UnidentifiedImageError as error:
-        raise PictureError("not a JPEG, PNG, WebP, TIFF, BMP or HEIC picture, or its header is damaged") from error
+        formats = f"{other_formats}JPEG, PNG, WebP, TIFF, BMP or HEIC"
+        raise PictureError(f"not a {formats} picture, or its header is damaged") from error
     except _DECODER_FAULTS as error:
         raise PictureError(f"truncated or damaged picture ({' '.join(str(error).split())})") from error
 
 
-def _open(file: BinaryIO) -> Image.Image:
+def open_image(file: BinaryIO) -> Image.Image:
     if not file.read(1):
         raise PictureError("the file is empty")
     file.seek(0)

@@ -10,12 +10,13 @@ import cv2
 
 from edgeglyph.errors import RegionError, needs_extra
 from edgeglyph.readers.plates.reader import PlateReader
+from edgeglyph.readers.text.reader import TextReader
 from edgeglyph.sources.frames import SourceError
 from edgeglyph.sources.live import OpenFrames
 from edgeglyph.sources.video import file_frames, usb_frames
 from edgeglyph.station.config import CameraConfig, Config
 from edgeglyph.station.errors import SettingError, StationError
-from edgeglyph.station.vision.spots import PlateSpotter, Spotter
+from edgeglyph.station.vision.spots import PlateSpotter, Spotter, TextSpotter
 from edgeglyph.station.vision.visits import Rules, Tracker
 from edgeglyph.station.vision.watcher import Watcher
 
@@ -72,7 +73,11 @@ def open_reader(config: Config) -> PlateReader:
 
 def open_spotter(config: Config) -> Spotter:
     if config.mode == "text":
-        raise SettingError('mode: this release has no reader for scene text; use mode = "plates"')
+        if config.gate.pin is not None:
+            raise SettingError('gate.pin: anyone can hold up a word, so mode = "text" opens no gate; remove the pin')
+        reader = config.reader
+        cv2.setNumThreads(reader.threads)
+        return TextSpotter(TextReader(models=reader.models, threads=reader.threads, engine=reader.engine))
     return PlateSpotter(open_reader(config))
 
 

@@ -1,13 +1,17 @@
-"""Other people's plate readers, each set up on one thread as its own documentation describes."""
+"""Other people's readers, each set up on one thread as its own documentation describes."""
 
 import contextlib
 import io
 import logging
 import os
+import shutil
+import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+import cv2
 import numpy as np
 
 from edgeglyph.arrays import Pixels
@@ -51,19 +55,45 @@ def yolo_network() -> Contender:
 def platedet_with_rapidocr() -> Contender:
     """The most accurate reader that installs from PyPI with its weights: a detector, then PP-OCRv6 small."""
     from platedet import Platedet
-    from rapidocr import RapidOCR
 
-    detector = Platedet(sess_options=_one_thread())
-    threads = {f"EngineConfig.onnxruntime.{kind}_op_num_threads": 1 for kind in ("intra", "inter")}
-    recogniser = RapidOCR(params={"Global.log_level": logging.getLevelName(logging.CRITICAL), **threads})
+    detector, read = Platedet(sess_options=_one_thread()), rapidocr_words()
 
     def run(picture: Pixels) -> list[str]:
         crops = detector.inference(picture, return_types=["np_array"]).get("np_array", {}).get("crops", [])
-        bgr = (np.ascontiguousarray(crop[..., ::-1]) for crop in crops if crop.size)
-        reads = (recogniser(crop, use_det=False, use_cls=False).txts or () for crop in bgr)
-        return ["".join(filter(str.isalnum, text.upper())) for texts in reads for text in texts]
+        return ["".join(filter(str.isalnum, text.upper())) for crop in crops if crop.size for text in read(crop)]
 
     return run
+
+
+def rapidocr_words(*, padded: bool = True) -> Contender:
+    """PP-OCRv6 small on one crop. It pads crops to 320 pixels; without that it is twice as quick on short words."""
+    engine = _rapidocr({} if padded else {"Rec.rec_img_shape": [3, 48, 96]})
+    return lambda crop: list(engine(np.ascontiguousarray(crop[..., ::-1]), use_det=False, use_cls=False).txts or ())
+
+
+def rapidocr_photos() -> Contender:
+    engine = _rapidocr({})
+    return lambda picture: list(engine(np.ascontiguousarray(picture[..., ::-1])).txts or ())
+
+
+def tesseract() -> Contender:
+    """Its time includes starting the program, as its users' does."""
+    if not shutil.which("tesseract"):
+        raise ModuleNotFoundError(name="tesseract")
+
+    def run(page: Pixels) -> list[str]:
+        file = cv2.imencode(".pgm", cv2.cvtColor(page, cv2.COLOR_RGB2GRAY))[1].tobytes()
+        command, one_thread = ["tesseract", "-", "-", "--dpi", "300"], os.environ | {"OMP_THREAD_LIMIT": "1"}
+        return [subprocess.run(command, input=file, capture_output=True, check=True, env=one_thread).stdout.decode()]
+
+    return run
+
+
+def _rapidocr(settings: dict[str, object]) -> Any:
+    from rapidocr import RapidOCR
+
+    threads = {f"EngineConfig.onnxruntime.{kind}_op_num_threads": 1 for kind in ("intra", "inter")}
+    return RapidOCR(params={"Global.log_level": logging.getLevelName(logging.CRITICAL), **threads, **settings})
 
 
 def _one_thread() -> object:

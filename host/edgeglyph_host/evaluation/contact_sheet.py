@@ -7,10 +7,11 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageOps
 
 from edgeglyph import PlateReading
-from edgeglyph.arrays import Quad
+from edgeglyph.arrays import Pixels, Quad
 from edgeglyph.output.annotate import drawable, label_font, save_new
-from edgeglyph.readers.quads import bounds, grow
-from edgeglyph_host.evaluation import glyphs, maths, plates
+from edgeglyph.readers.quads import bounds, box_quad, grow, without_overlaps
+from edgeglyph_host.evaluation import glyphs, maths, plates, words
+from edgeglyph_host.labels.words import words_of
 
 MAX_TILES = 240
 _COLUMNS = 6
@@ -43,6 +44,18 @@ def plate_misses(outcomes: Sequence[plates.Outcome]) -> Iterator[Miss]:
             yield from (_plate_miss(outcome, read.quad, "no plate", [read]) for read in outcome.reads)
 
 
+def word_misses(outcomes: Sequence[words.Outcome]) -> Iterator[Miss]:
+    for outcome in outcomes:
+        example, texts = outcome.example, [words.plain_word(read.text) for read in outcome.reads] or [""]
+        if any(words.plain_word(label) not in texts for label in words.labels_of(example)):
+            picture = example.picture()
+            for word in words_of(example, picture):
+                if word.text and words.plain_word(word.text) not in texts:
+                    near = (read for read in outcome.reads if _overlap(word.polygon, read.quad))
+                    shown = "  ".join(f"{read.text} {read.confidence:.2f}" for read in near) or "not found"
+                    yield _part(picture, word.polygon), [f"{word.text}   {example.path.name}", shown]
+
+
 def glyph_misses(outcomes: Sequence[glyphs.Outcome]) -> Iterator[Miss]:
     for outcome in outcomes:
         if not outcome.right:
@@ -58,14 +71,21 @@ def maths_misses(outcomes: Sequence[maths.Outcome]) -> Iterator[Miss]:
 
 
 def _plate_miss(outcome: plates.Outcome, quad: Quad, label: str, reads: list[PlateReading]) -> Miss:
-    left, top, right, bottom = map(round, bounds(grow(quad, 0.15, 0.25)))
-    part = Image.fromarray(outcome.picture()).crop((left, top, max(right, left + 1), max(bottom, top + 1)))
     read = max(reads, key=lambda read: read.verdict.score, default=None)
-    return part, [
+    return _part(outcome.picture(), grow(quad, 0.15, 0.25)), [
         f"{label}   line {outcome.line}, {outcome.example.path.name}",
         f"{read.text}   {read.confidence:.3f}" if read else "not found",
         f"rejected: {read.verdict.rule}" if read and not read.verdict.accepted else "",
     ]
+
+
+def _part(picture: Pixels, outline: Quad) -> Image.Image:
+    left, top, right, bottom = map(round, bounds(outline))
+    return Image.fromarray(picture).crop((left, top, max(right, left + 1), max(bottom, top + 1)))
+
+
+def _overlap(first: Quad, second: Quad) -> bool:
+    return without_overlaps([box_quad(*bounds(first)), box_quad(*bounds(second))], 0.3, of_smaller=True) == [0]
 
 
 def _tile(picture: Image.Image, lines: list[str]) -> Image.Image:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from edgeglyph.arrays import Pixels, Quad
+from edgeglyph.arrays import Floats, Pixels, Quad
 from edgeglyph.errors import PictureError
 from edgeglyph.readers.plates.patterns import MAX_PLATE_LENGTH
 from edgeglyph.readers.quads import box_quad
@@ -37,6 +37,8 @@ class Plate:
     text: str | None
     box_in_shares: bool = False
     """The box is in shares of the picture's size, as YOLO writes it."""
+    original_text: str | None = None
+    """A benchmark's first label, which scores are taken against, where `text` corrects it."""
 
     def quad(self, picture: Pixels) -> Quad:
         height, width = picture.shape[:2]
@@ -45,12 +47,19 @@ class Plate:
         return box_quad(*self.box) * box_quad(0, 0, width, height)[2] if self.box_in_shares else box_quad(*self.box)
 
 
+@dataclass(frozen=True, eq=False)
+class Word:
+    polygon: Floats
+    text: str | None
+    """Empty if it was not transcribed, and None for a region to ignore."""
+
+
 @dataclass(frozen=True)
 class Example:
     path: Path
     plates: tuple[Plate, ...] = ()
-    words: tuple[Box, ...] = ()
-    """Boxes of text that is not a plate."""
+    words: tuple[Word, ...] = ()
+    """Text that is not a plate."""
     model_labelled: bool = False
 
     @property
@@ -107,6 +116,10 @@ def plate_text(label: str) -> str | None:
     if len(text) > MAX_PLATE_LENGTH:
         raise ValueError(f"{label[:40]!r} is longer than a plate's {MAX_PLATE_LENGTH} characters")
     return text or None
+
+
+def word_text(label: str) -> str | None:
+    return " ".join(unicodedata.normalize("NFC", label).split()) or None
 
 
 def checked_box(values: Iterable[Any], *, in_shares: bool = False) -> Box:

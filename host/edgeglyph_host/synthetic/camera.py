@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from edgeglyph.arrays import Floats, Pixels, Quad
+from edgeglyph.readers.frames import brighten
 from edgeglyph.readers.quads import box_quad
 from edgeglyph_host.synthetic.sheet import clouds
 
@@ -74,6 +75,21 @@ def develop(rng: random.Random, image: Floats, *, dark: bool = False) -> Pixels:
     if rng.random() < (0.2 if dark else 0.7):
         return compress(pixels, rng.randint(80, 95) if dark else rng.randint(35, 92))
     return pixels
+
+
+def spoil(rng: random.Random, tile: Pixels, object_px: float) -> Pixels:
+    """Other colours, light, blur and noise, followed by the shipped brightening."""
+    saturation = 0 if rng.random() < 0.15 else rng.uniform(0.5, 1.4)
+    mixing = saturation * np.eye(3) + (1 - saturation) / 3
+    mixing = (mixing[::-1] if rng.random() < 0.15 else mixing) * [[rng.uniform(0.88, 1.12)] for _ in range(3)]
+    levels = np.linspace(0, 1, 256) ** math.exp(rng.uniform(-0.5, 0.7)) * rng.uniform(150, 310) + rng.uniform(-15, 25)
+    tile = cv2.LUT(cv2.transform(tile, mixing), levels.clip(0, 255).astype(np.uint8))
+    if rng.random() < 0.15:
+        tile = smear(tile, max(1.5, object_px * rng.uniform(0.03, 0.12)))
+    if rng.random() < 0.35:
+        gain, counts = (rng.uniform(0.08, 0.3), 1.5) if rng.random() < 0.35 else (1, 8)
+        tile = cv2.convertScaleAbs(np.maximum(tile * np.float32(gain) + noise(rng, tile) * rng.uniform(0, counts), 0))
+    return brighten(tile)
 
 
 def compress(pixels: Pixels, quality: int) -> Pixels:

@@ -22,6 +22,7 @@ from edgeglyph_host.labels import read_sources, unpack
 CAPITAL_PX = 40
 """Glyphs are this high, with HEADROOM_PX above and below for accents and tails."""
 HEADROOM_PX = 12
+BASELINE_PX, LINE_PX = 60, 84
 
 _SYSTEM_FOLDERS = ("/usr/share/fonts", "/usr/local/share/fonts", "~/.local/share/fonts", "/System/Library/Fonts")
 _SUFFIXES = (".ttf", ".otf", ".woff", ".woff2")
@@ -45,6 +46,13 @@ _SIGN_WRITING = re.compile(
 _FANCY = re.compile(
     "cookie|courgette|script|vibes|lobster|pacifico|satisfy|z003|amatic|doto|brush|poiret", re.IGNORECASE
 )
+_PRINT = re.compile(
+    "serif|roman|c059|p052|bookman|tinos|garamond|baskerv|crimson|lora|merriweather|old-?standard|fell|bodoni|cmun"
+    "|charis|termes|pagella|schola|bonum|heros|libertine|stix|caladea|carlito|goudy|fanwood|linden|junicode|vollkorn"
+    "|century|lmsans|lmmono|(liberation|nimbus|dejavu|open)(sans|mono)|arimo|courier|genbas|tribun|romande|berenis",
+    re.IGNORECASE,
+)
+_EMPHASISED = re.compile("ital|obli|slant|bold|700|demi|cond|narrow", re.IGNORECASE)
 _SLANTED = re.compile("italic|oblique", re.IGNORECASE)
 
 
@@ -55,6 +63,7 @@ class Font:
         self.characters = characters
         self._path = path
         self._glyphs: dict[str, Pixels] = {}
+        self._widths_px: dict[str, int] = {}
 
     @functools.cached_property
     def _face(self) -> ImageFont.FreeTypeFont:
@@ -74,6 +83,39 @@ class Font:
             left, _, width, _ = cv2.boundingRect(ink)
             self._glyphs[character] = ink[:, left : left + width] if width else ink[:, : CAPITAL_PX // 4]
         return self._glyphs[character]
+
+    def line(self, text: str, spacing_px: float = 0) -> Pixels:
+        """The ink of a text, cut tight at the sides, with its baseline at BASELINE_PX. Unspaced text is kerned."""
+        pieces = list(text) if spacing_px else [text]
+        starts = np.cumsum([CAPITAL_PX, *(max(4, self._face.getlength(piece) + spacing_px) for piece in pieces)])
+        image = Image.new("L", (round(starts[-1]) + CAPITAL_PX, LINE_PX))
+        pen = ImageDraw.Draw(image)
+        for piece, start in zip(pieces, starts, strict=False):
+            pen.text((start, self._baseline_px), piece, 255, self._face, anchor="ls")
+        ink = np.asarray(image)
+        left, _, width, _ = cv2.boundingRect(ink)
+        return ink[:, left : left + max(1, width)]
+
+    def space_px(self, before: str, after: str) -> int:
+        """The gap in the ink that a space leaves between two characters."""
+        return self._gap_px(before, "H") + self._gap_px("H", after) - self._gap_px("H", "H")
+
+    def _gap_px(self, before: str, after: str) -> int:
+        for text in {f"{before} {after}", before, after} - self._widths_px.keys():
+            self._widths_px[text] = self.line(text).shape[1]
+        return self._widths_px[f"{before} {after}"] - self._widths_px[before] - self._widths_px[after]
+
+    @functools.cached_property
+    def has_small_letters(self) -> bool:
+        """Display fonts often draw capitals in their place."""
+        if not self.characters.issuperset("px"):
+            return False
+        (_, tail_top, _, tail), (_, _, _, small) = (cv2.boundingRect(self.line(letter)) for letter in "px")
+        return tail_top + tail > BASELINE_PX + 4 and small < 0.9 * CAPITAL_PX
+
+    @functools.cached_property
+    def _baseline_px(self) -> float:
+        return BASELINE_PX - CAPITAL_PX - self._face.getbbox("H", anchor="ls")[1]
 
     def word(self, text: str) -> Pixels:
         """The ink of a text in any script, cut tight on all sides."""
@@ -128,6 +170,11 @@ class FontLibrary:
     def choose(self, rng: random.Random, **shares: float) -> Font:
         """A font of one of the kinds american, real, plate_like, sign and plain, by their shares."""
         return rng.choice(self._kinds[rng.choices(list(shares), list(shares.values()))[0]])
+
+    def for_print(self) -> list[Font]:
+        """Faces that books and journals are set in."""
+        faces = _named(self._kinds["plain"], _PRINT) or self._kinds["plain"]
+        return faces + 2 * [font for font in faces if not _EMPHASISED.search(font.name)]
 
     def covering(self, characters: Iterable[str]) -> list[Font]:
         return [font for font in self._of_any_script if font.characters.issuperset(characters)]

@@ -1,6 +1,7 @@
 """From a trained torch network to a fully int8 TFLite file."""
 
 import contextlib
+import copy
 import io
 import logging
 import tempfile
@@ -24,11 +25,16 @@ from edgeglyph_host.training.task import network_input
 
 
 def to_int8(
-    network: nn.Module, calibration: Pixels, output_range: Sequence[float] | None = None, largest_side: int = 0
+    network: nn.Module,
+    calibration: Pixels,
+    output_range: Sequence[float] | None = None,
+    largest_side: int = 0,
+    free_upsampling: bool = False,
 ) -> bytes:
     """`calibration` is uint8 (n, height, width, channels). `output_range` replaces the range that it would give.
 
     `largest_side` is for a network that pools whole rows and columns of a square, and must take any square up to that.
+    `free_upsampling` is for one that doubles the size of its maps, and must take any size.
     """
     samples = network_input(torch.from_numpy(calibration)).permute(0, 2, 3, 1).contiguous().split(1)
     with _quietly(), tempfile.TemporaryDirectory() as folder:
@@ -54,6 +60,8 @@ def to_int8(
     graph = flatbuffer_utils.read_model_from_bytearray(bytearray(model))
     for index, tensor in enumerate(graph.subgraphs[0].tensors):
         tensor.name = f"t{index}".encode()
+    if free_upsampling:
+        _free_upsampling(graph)
     if largest_side:
         _free_side(graph, calibration.shape[1], largest_side)
     return bytes(flatbuffer_utils.convert_object_to_bytearray(graph))
@@ -73,6 +81,34 @@ def _free_side(graph: Any, side: int, largest_side: int) -> None:
             for name in "filterHeight", "filterWidth", "strideH", "strideW":
                 if getattr(options, name) == side:
                     setattr(options, name, largest_side)
+
+
+def _free_upsampling(graph: Any) -> None:
+    """A resize holds the sample's size. Four copies of the channels, spread over 2x2 cells, do the same without it."""
+    (subgraph,) = graph.subgraphs
+
+    def operator(code: int, inputs: list[int], output: int, options: Any) -> Any:
+        graph.operatorCodes.append(schema.OperatorCodeT())
+        graph.operatorCodes[-1].builtinCode = graph.operatorCodes[-1].deprecatedBuiltinCode = code
+        graph.operatorCodes[-1].version = 2
+        made = schema.OperatorT()
+        made.opcodeIndex, made.inputs, made.outputs = len(graph.operatorCodes) - 1, inputs, [output]
+        made.builtinOptions = options
+        made.builtinOptionsType = getattr(schema.BuiltinOptions, type(options).__name__.removesuffix("T"))
+        return made
+
+    for position, resize in reversed(list(enumerate(subgraph.operators))):
+        if graph.operatorCodes[resize.opcodeIndex].builtinCode == schema.BuiltinOperator.RESIZE_NEAREST_NEIGHBOR:
+            source, copies = resize.inputs[0], len(subgraph.tensors)
+            subgraph.tensors.append(copy.deepcopy(subgraph.tensors[source]))
+            subgraph.tensors[copies].shape = subgraph.tensors[source].shape * np.array([1, 1, 1, 4], np.int32)
+            subgraph.tensors[copies].name = f"t{copies}".encode()
+            joining, spreading = schema.ConcatenationOptionsT(), schema.DepthToSpaceOptionsT()
+            joining.axis, spreading.blockSize = 3, 2
+            subgraph.operators[position : position + 1] = [
+                operator(schema.BuiltinOperator.CONCATENATION, [source] * 4, copies, joining),
+                operator(schema.BuiltinOperator.DEPTH_TO_SPACE, [copies], resize.outputs[0], spreading),
+            ]
 
 
 @contextlib.contextmanager

@@ -34,6 +34,26 @@ class Block(nn.Module):
         return result
 
 
+def run_settled(layers: nn.Module, features: Tensor) -> Tensor:
+    """Run layers with their norms' statistics fixed. Folded into the kernels, norms then cost no time."""
+    if isinstance(layers, Block):
+        return features + run_settled(layers.down, run_settled(layers.up, run_settled(layers.mix, features)))
+    if not isinstance(next(layers.children()), nn.Conv2d):
+        for layer in layers.children():
+            features = run_settled(layer, features)
+        return features
+    kernel, norm, *relu = layers.children()
+    assert isinstance(kernel, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d)
+    assert norm.running_var is not None and norm.running_mean is not None
+    scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
+    weight, bias = kernel.weight * scale[:, None, None, None], norm.bias - norm.running_mean * scale
+    if isinstance(kernel, Depthwise):
+        features = kernel.convolve(features, weight).add_(bias[:, None, None])
+    else:
+        features = functional.conv2d(features, weight, bias, kernel.stride, kernel.padding)
+    return features.relu_() if relu else features
+
+
 class Skip(nn.Sequential):
     """Layers whose output is added to their input."""
 
@@ -51,10 +71,13 @@ class Depthwise(nn.Conv2d):
         super().__init__(width, width, kernel, padding=(kernel[0] // 2, kernel[1] // 2), groups=width, bias=False)
 
     def forward(self, features: Tensor) -> Tensor:
+        return self.convolve(features, self.weight)
+
+    def convolve(self, features: Tensor, weight: Tensor) -> Tensor:
         if self.training and features.is_cpu and max(self.kernel_size) > 3:
-            result: Tensor = _TiledGradient.apply(features, self.weight.to(features.dtype))  # type: ignore[no-untyped-call]
+            result: Tensor = _TiledGradient.apply(features, weight.to(features.dtype))  # type: ignore[no-untyped-call]
             return result
-        return super().forward(features)
+        return functional.conv2d(features, weight, padding=self.padding, groups=self.groups)
 
 
 class _TiledGradient(torch.autograd.Function):

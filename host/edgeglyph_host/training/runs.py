@@ -1,6 +1,7 @@
 """`host train`: from options to a folder with weights, a card and a calibration sample."""
 
 import copy
+import hashlib
 import os
 import sys
 from dataclasses import replace
@@ -78,6 +79,9 @@ def run(options: Options, folder: Path, device_name: str | None, threads: int | 
         np.savez_compressed(folder / CALIBRATION_FILE, pixels=sample)
     scores = task.validate()
     card = {"format_version": FORMAT_VERSION, "task": options.task, **task.card_fields(), "validation": scores}
+    for name, contents in task.files().items():
+        (folder / name).write_bytes(contents)
+        card.setdefault("files", {})[name] = hashlib.sha256(contents).hexdigest()
     write_card(folder, card | _provenance(options, materials, task))
     return scores
 
@@ -110,10 +114,7 @@ def _provenance(options: Options, materials: Materials, task: Task) -> dict[str,
     earlier = materials.start.card if materials.start else {}
     sources = dict(earlier.get("sources", {}))
     described = dict(materials.fonts.sources)
-    credits = task.credits() + [
-        Credit(data.name, data.sources, len(data.examples), sum(example.model_labelled for example in data.examples))
-        for data in materials.datasets
-    ]
+    credits = task.credits() + list(map(Credit.of, materials.datasets))
     for credit in credits:
         described |= credit.sources or {credit.name: {"licence": "not stated"}}
     for name, source in described.items():

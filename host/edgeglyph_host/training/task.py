@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
@@ -55,6 +55,10 @@ class Credit:
     pictures: int
     model_labelled_pictures: int = 0
 
+    @classmethod
+    def of(cls, data: Dataset) -> Self:
+        return cls(data.name, data.sources, len(data.examples), sum(each.model_labelled for each in data.examples))
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -103,6 +107,10 @@ class Task(ABC):
     def calibration(self) -> Pixels | None:
         """Inputs (n, height, width, channels) that set the int8 ranges; None if there is nothing to convert."""
         return None
+
+    def files(self) -> dict[str, bytes]:
+        """What the device needs beside the network, by file name."""
+        return {}
 
     def credits(self) -> list[Credit]:
         """The data that the task loaded itself."""

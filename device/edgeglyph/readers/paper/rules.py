@@ -25,10 +25,15 @@ def tilt_deg(mask: Pixels, stroke_px: float) -> float:
     xs, ys = points.reshape(-1, 2)[:: 1 + len(points) // _SAMPLED_POINTS].T.astype(np.float32)
     if np.ptp(xs) < _SHORTEST_ROW * stroke_px:
         return 0
-    ys += np.random.default_rng(0).random(len(ys), np.float32)  # Or whole pixels would favour 0 degrees.
+    return sharpest_rows_deg(xs, ys, 3)
+
+
+def sharpest_rows_deg(xs: Floats, ys: Floats, row_px: float) -> float:
+    """The same for any points, which are counted in rows of this height."""
+    ys = ys + np.random.default_rng(0).random(len(ys), np.float32)  # Or whole pixels would favour 0 degrees.
 
     def sharpness(angle_deg: float) -> float:
-        rows = (ys - xs * math.tan(math.radians(angle_deg))) / 3
+        rows = (ys - xs * math.tan(math.radians(angle_deg))) / row_px
         counts = np.bincount((rows - rows.min()).astype(np.intp))
         return float(counts @ counts)
 

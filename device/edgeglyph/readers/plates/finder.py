@@ -14,10 +14,10 @@ import numpy as np
 
 from edgeglyph.arrays import Pixels, Quad
 from edgeglyph.engines.network import Network
+from edgeglyph.readers.frames import PADDING_LEVEL, brighten, scaled
 from edgeglyph.readers.quads import box_quad, extent, without_overlaps
 
 CELL_PX = 8
-PADDING_LEVEL = 114
 SMALLEST_PLATE_PX = 48
 """Narrower plates have too few pixels to read, so by default they are not looked for."""
 
@@ -30,7 +30,6 @@ _CROP_ASPECT = 1.9
 _TILE_OVERLAP_PX = (64, 40)
 # A plate too small for one scale still fits inside the tiles' overlap at the next.
 _LARGEST_ZOOM = 3.5
-_DIM_LEVEL = 140
 
 
 @dataclass(frozen=True)
@@ -122,22 +121,6 @@ def peaks(
         x, y = (column + 0.5 + right) * CELL_PX, (row + 0.5 + down) * CELL_PX
         half_width, half_height = math.exp(log_width) * CELL_PX / 2, math.exp(log_height) * CELL_PX / 2
         yield (x - half_width, y - half_height, x + half_width, y + half_height), 1 / (1 + math.exp(-logit))
-
-
-def scaled(picture: Pixels, scale: float) -> Pixels:
-    """Halving first averages as INTER_AREA would, in a fifth of its time."""
-    width, height = max(1, round(picture.shape[1] * scale)), max(1, round(picture.shape[0] * scale))
-    while picture.shape[1] >= 2 * width and picture.shape[0] >= 2 * height:
-        picture = cv2.resize(picture, (picture.shape[1] // 2, picture.shape[0] // 2))
-    return cv2.resize(picture, (width, height))
-
-
-def brighten(frame: Pixels) -> Pixels:
-    """Lift a dim frame, which would otherwise use only a few of the network's input levels."""
-    if np.count_nonzero(frame[::8, ::8, 1] > _DIM_LEVEL) > 8:  # Plainly bright, which is quick to see.
-        return frame
-    brightest = int(scaled(frame, 0.25).max())  # Of small spots, so that noise does not count but a lit plate does.
-    return frame if brightest >= _DIM_LEVEL else cv2.convertScaleAbs(frame, alpha=230 / max(brightest, 14))
 
 
 def _tile_count(side: float, tile: int, overlap: int) -> int:

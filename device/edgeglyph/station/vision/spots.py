@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -10,10 +10,13 @@ import numpy as np
 from edgeglyph.readers.plates.finder import Sighting
 from edgeglyph.readers.plates.reader import PlateReader, PlateReading
 from edgeglyph.readers.quads import bounds
+from edgeglyph.readers.text.reader import TextReader
 from edgeglyph.sources.frames import Box, Frame
 
 # The finder shrinks its picture until the smallest plate is about 13 pixels wide, so more than this is wasted.
 _FINDING_PLATE_PX = 24
+_FINDING_WORD_PX = 40
+_SHORTEST_WORD = 2
 _EDGE_SHARE = 0.06
 _STEEP_DEGREES = 20
 _WHITE_LEVEL, _DARK_LEVEL = 230, 40
@@ -59,15 +62,38 @@ class PlateSpotter:
         return [_as_spot(plate, frame) for plate in self._reader.examine_at(frame.detail, chosen)]
 
 
+class TextSpotter:
+    """Each word is followed and logged as a plate would be."""
+
+    def __init__(self, reader: TextReader) -> None:
+        self._reader = reader
+
+    def spot(self, frame: Frame, window: Box, smallest_px: float, wanted: Callable[[Box], bool]) -> list[Spot]:
+        small = frame.colour(window, min(1.0, _FINDING_WORD_PX / smallest_px))
+        zoom = window.width / small.shape[1], window.height / small.shape[0]
+        to_frame = np.column_stack([np.diag(zoom), window[:2]])
+        found = (replace(seen, ribbon=seen.ribbon.moved(to_frame)) for seen in self._reader.find(small))
+        words, _ = self._reader.examine_at(
+            frame.detail, [seen for seen in found if wanted(Box(*bounds(seen.ribbon.polygon)))]
+        )
+        boxed = ((word, Box(*bounds(word.quad))) for word in words if len(word.text) >= _SHORTEST_WORD)
+        return [
+            Spot(word.text, (word.confidence,) * len(word.text), box, cut=_is_cut(box, frame)) for word, box in boxed
+        ]
+
+
+def _is_cut(box: Box, frame: Frame) -> bool:
+    margin = _EDGE_SHARE * box.width
+    return min(box.left, frame.width - box.right) < margin or min(box.top, frame.height - box.bottom) < 1
+
+
 def _as_spot(plate: PlateReading, frame: Frame) -> Spot:
     box = Box(*bounds(plate.quad))
-    margin = _EDGE_SHARE * box.width
-    cut = min(box.left, frame.width - box.right) < margin or min(box.top, frame.height - box.bottom) < 1
     verdict = plate.verdict
     reason = "" if verdict.accepted else "; ".join([verdict.rule, *_hints(plate, box, frame)])
     return Spot(
         plate.text, plate.character_confidences, box, verdict.accepted, verdict.score, reason,
-        plate.measures.sharpness, cut,
+        plate.measures.sharpness, _is_cut(box, frame),
     )  # fmt: skip
 
 

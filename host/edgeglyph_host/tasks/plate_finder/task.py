@@ -13,10 +13,11 @@ from edgeglyph.cards import Card
 from edgeglyph.readers.plates.finder import peaks
 from edgeglyph.readers.quads import box_quad, extent, without_overlaps
 from edgeglyph_host.labels.examples import held_out
+from edgeglyph_host.synthetic.camera import spoil
 from edgeglyph_host.synthetic.plates import PlateDrawer
 from edgeglyph_host.synthetic.scenes import draw_scene, with_caption
 from edgeglyph_host.tasks.plate_finder.network import FRAME_SIZE, PlateFinderNetwork
-from edgeglyph_host.tasks.plate_finder.tiles import Photo, cut_tile, load_photos, spoil, target_maps
+from edgeglyph_host.tasks.plate_finder.tiles import Photo, cut_tile, load_photos, target_maps
 from edgeglyph_host.training.task import Batch, Materials, Schedule, Task, load_weights, predict, run_network
 
 # The network is convolutional, so it can learn from tiles smaller than the frames that it will see.

@@ -10,11 +10,11 @@ import numpy as np
 from tqdm import tqdm
 
 from edgeglyph.arrays import Floats, Pixels, Quad
-from edgeglyph.readers.plates.finder import CELL_PX, PADDING_LEVEL, brighten, scaled
+from edgeglyph.readers.frames import PADDING_LEVEL, scaled
+from edgeglyph.readers.plates.finder import CELL_PX
 from edgeglyph.readers.quads import bounds, extent
 from edgeglyph_host.errors import DataError
 from edgeglyph_host.labels.examples import Example
-from edgeglyph_host.synthetic import camera
 
 _LONGEST_SIDE_PX = 1024
 _NARROWEST_PLATE_PX = 8
@@ -66,23 +66,6 @@ def cut_tile(
     matrix[:, 2] = target - matrix[:, :2] @ (centre * to_small)
     tile = cv2.warpAffine(picture, matrix, size, borderValue=(PADDING_LEVEL,) * 3)
     return tile, [cv2.transform((quad * to_small - 0.5)[None], matrix)[0] + 0.5 for quad in plates]
-
-
-def spoil(rng: random.Random, tile: Pixels, plate_px: float) -> Pixels:
-    """Other colours, light, blur and noise, followed by the shipped brightening."""
-    saturation = 0 if rng.random() < 0.15 else rng.uniform(0.5, 1.4)
-    mixing = saturation * np.eye(3) + (1 - saturation) / 3
-    mixing = (mixing[::-1] if rng.random() < 0.15 else mixing) * [[rng.uniform(0.88, 1.12)] for _ in range(3)]
-    levels = np.linspace(0, 1, 256) ** math.exp(rng.uniform(-0.5, 0.7)) * rng.uniform(150, 310) + rng.uniform(-15, 25)
-    tile = cv2.LUT(cv2.transform(tile, mixing), levels.clip(0, 255).astype(np.uint8))
-    if rng.random() < 0.15:
-        tile = camera.smear(tile, max(1.5, plate_px * rng.uniform(0.03, 0.12)))
-    if rng.random() < 0.35:
-        gain, counts = (rng.uniform(0.08, 0.3), 1.5) if rng.random() < 0.35 else (1, 8)
-        tile = cv2.convertScaleAbs(
-            np.maximum(tile * np.float32(gain) + camera.noise(rng, tile) * rng.uniform(0, counts), 0)
-        )
-    return brighten(tile)
 
 
 def target_maps(plates: list[Quad], size: tuple[int, int]) -> Floats:

@@ -9,8 +9,8 @@ import numpy as np
 from tqdm import tqdm
 
 from edgeglyph.arrays import Floats, Pixels, Quad
+from edgeglyph.readers.frames import scaled
 from edgeglyph.readers.plates.decoding import merge_twins
-from edgeglyph.readers.plates.finder import scaled
 from edgeglyph.readers.plates.pipeline import MeasuredRead, Pipeline
 from edgeglyph.readers.quads import extent, without_overlaps
 from edgeglyph_host.evaluation.conditions import blur, darken, tilt

@@ -57,9 +57,8 @@ def collect_crops(datasets: Sequence[Dataset]) -> RealCrops:
         if not example.plates and not held_out(example.path.name):
             shrink = min(1, 320 / max(grey.shape))
             found.photos.append(resize(grey, grey.shape[1] * shrink, grey.shape[0] * shrink))
-            words = [
-                box for box in example.words if 24 < box[2] - box[0] < 8 * (box[3] - box[1]) < 6 * (box[2] - box[0])
-            ]
+            boxes = (bounds(word.polygon) for word in example.words)
+            words = [box for box in boxes if 24 < box[2] - box[0] < 8 * (box[3] - box[1]) < 6 * (box[2] - box[0])]
             for box in random.Random(example.path.name).sample(words, min(len(words), _WORDS_FROM_EACH_PHOTO)):
                 found.not_plates.append(_cut(grey, grow(box_quad(*box), 0.05, 0.12), None))
 

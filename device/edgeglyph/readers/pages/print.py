@@ -1,0 +1,44 @@
+"""Reading one line of print."""
+
+import numpy as np
+
+from edgeglyph.arrays import Pixels, Quad
+from edgeglyph.readers.pages.lines import Cut
+from edgeglyph.readers.text.recogniser import STEP_PX, VIEW_HEIGHT_PX, Recogniser, Span, word_ribbons
+from edgeglyph.readers.text.ribbons import Ribbon
+
+_TRUST_IN_WORDS = 0.6
+_SURE_WORD, _SURE_OTHER = 0.8, 0.98
+_CLOSER_LOOK_PX = 30
+_CLOSER_LOOK_WEIGHT = 2
+
+
+class LineReader:
+    def __init__(self, recogniser: Recogniser) -> None:
+        self._recogniser = recogniser
+
+    def spans(self, grey: Pixels, cut: Cut) -> list[Span]:
+        view = cut.ribbon.view(grey, cut.view_width, VIEW_HEIGHT_PX)
+        return self._recogniser.spans(self._recogniser.chances(view), _TRUST_IN_WORDS)
+
+    def words(self, grey: Pixels, cut: Cut, spans: list[Span]) -> list[tuple[Span, Quad]]:
+        """With their corners, and after a closer look at the unsure ones. Names and numbers have no list to go by."""
+        words = []
+        for first, ribbon in zip(spans, word_ribbons(cut.ribbon, spans), strict=True):
+            is_sure = first.confidence >= _SURE_OTHER or (
+                first.confidence >= _SURE_WORD and self._recogniser.lexicon.zipf(first.text.strip(".,;:")) > 0
+            )
+            corners = np.array([*ribbon.top[[0, -1]], *ribbon.bottom[[-1, 0]]])
+            words.append((first if is_sure else self._looked_at_again(grey, ribbon, first), corners))
+        return words
+
+    def _looked_at_again(self, grey: Pixels, ribbon: Ribbon, first: Span) -> Span:
+        width = STEP_PX * max(6, round(_CLOSER_LOOK_PX * ribbon.aspect / STEP_PX))
+        closer = self._recogniser.candidates(self._recogniser.chances(ribbon.view(grey, width, VIEW_HEIGHT_PX)))
+        looks = [dict(first.candidates) or {first.text: first.confidence}, *[closer] * _CLOSER_LOOK_WEIGHT]
+        text, confidence = self._recogniser.choose(looks, _TRUST_IN_WORDS)
+        return first._replace(text=text, confidence=confidence) if text and " " not in text else first
+
+
+def mean_confidence(spans: list[Span]) -> float:
+    return sum(span.confidence * len(span.text) for span in spans) / max(1, sum(len(span.text) for span in spans))

@@ -1,0 +1,103 @@
+"""How often, and how, to look at one word."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edgeglyph.arrays import Floats, Pixels
+from edgeglyph.readers.text.finder import Finder
+from edgeglyph.readers.text.recogniser import VIEW_HEIGHT_PX, Recogniser, Span, stretched, word_view_width
+from edgeglyph.readers.text.ribbons import Ribbon
+
+_SURE, _FAIRLY_SURE, _HOPELESS = 0.85, 0.6, 0.05
+_MARGINS, _WIDER_MARGINS = (0.12, 0.08), (0.3, 0.2)
+_STEEP_DEGREES = 60
+_UPSIDE_DOWN_ODDS = 0.3
+_TALL_ASPECT = 0.7
+_CROP_FRAME_PIXELS = 64 * 128
+_LONGEST_ASPECT = 300
+
+
+@dataclass(frozen=True)
+class Look:
+    ribbon: Ribbon
+    chances: Floats
+    candidates: dict[str, float]
+    text: str
+    confidence: float
+    weight: float
+    """How strongly this look speaks for its text, beside looks that found other texts."""
+
+
+class WordReader:
+    def __init__(self, finder: Finder, recogniser: Recogniser) -> None:
+        self._finder, self._recogniser = finder, recogniser
+
+    def found(self, picture: Pixels, ribbon: Ribbon) -> tuple[Ribbon, list[Span]]:
+        """The words under an outline from the finder, and that outline the right way up."""
+        looks = [self._look(picture, ribbon.grown(*_MARGINS))]
+        is_steep = abs(ribbon.degrees) > _STEEP_DEGREES
+        if ribbon.aspect > 1.3 and looks[0].confidence < (_SURE if is_steep else _FAIRLY_SURE / 2):
+            turned = self._look(picture, ribbon.upside_down().grown(*_MARGINS))
+            if turned.weight * (1 if is_steep else _UPSIDE_DOWN_ODDS) > looks[0].weight:
+                ribbon, looks = ribbon.upside_down(), [turned]
+        if _HOPELESS < looks[0].confidence < _FAIRLY_SURE:
+            looks.append(self._look(picture, ribbon.grown(*_WIDER_MARGINS), in_colour=True))
+        return self._verdict(looks)
+
+    def cropped(self, picture: Pixels) -> tuple[Ribbon, list[Span]]:
+        """The words of a picture that holds one word or line."""
+        box = Ribbon.of_box(0, 0, picture.shape[1], len(picture))
+        looks = [self._look(picture, box)]
+        if looks[0].confidence < _SURE and len(looks[0].text.split()) < 3:
+            for look in self._other_looks(picture, box):
+                looks.append(look)
+                if look.confidence > _SURE and len(look.text) >= len(looks[0].text):
+                    break
+        return self._verdict(looks)
+
+    def _other_looks(self, picture: Pixels, box: Ribbon) -> Iterator[Look]:
+        """The finder straightens a word that runs aslant or in an arc through its box."""
+        if box.aspect < _TALL_ASPECT:
+            yield from (self._look(picture, ribbon) for ribbon in (box.turned(), box.turned().upside_down()))
+            return
+        if box.aspect < 4:
+            margin = round(0.25 * len(picture))
+            framed = cv2.copyMakeBorder(picture, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
+            scale = (_CROP_FRAME_PIXELS / framed[..., 0].size) ** 0.5
+            seen = [each.ribbon for each in self._finder.find(framed, scale)]
+            longest = max(seen, key=lambda ribbon: ribbon.length_px, default=None)
+            if longest and longest.length_px > 0.7 * box.length_px:
+                inside = Ribbon(longest.top - margin, longest.bottom - margin)
+                yield self._look(picture, inside.grown(0.25, 0.1), in_colour=True)
+                return
+        yield self._look(picture, box.grown(0.1, 0.05), stretch=1.25, in_colour=True)
+
+    def _look(self, picture: Pixels, ribbon: Ribbon, stretch: float = 1, *, in_colour: bool = False) -> Look:
+        view = ribbon.view(picture, word_view_width(min(ribbon.aspect, _LONGEST_ASPECT), stretch), VIEW_HEIGHT_PX)
+        if view.ndim == 3:
+            view = _most_contrast(view) if in_colour else cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)
+        chances = self._recogniser.chances(view)
+        candidates = self._recogniser.candidates(chances)
+        text, confidence = self._recogniser.choose([candidates])
+        weight = candidates[text] * self._recogniser.lexicon.odds(text) * min(1, len(text) / 4) ** 2
+        return Look(ribbon, chances, candidates, text, confidence if text else 0, weight)
+
+    def _verdict(self, looks: list[Look]) -> tuple[Ribbon, list[Span]]:
+        best = looks[0]
+        text, confidence = best.text, best.confidence
+        if len(looks) > 1:
+            text, confidence = self._recogniser.choose(look.candidates for look in looks if look.text or look is best)
+            best = max(looks, key=lambda look: look.candidates.get(text, 0))
+        if " " in text and len(spans := self._recogniser.spans(best.chances)) > 1:
+            return best.ribbon, spans
+        return best.ribbon, [Span(text, confidence, 0, 1)] if text else []
+
+
+def _most_contrast(view: Pixels) -> Pixels:
+    """The mix of the channels that varies most. Red letters on green can vanish in grey."""
+    colours = view.reshape(-1, 3).astype(np.float32)
+    levels = colours @ np.linalg.eigh(np.cov(colours[::3].T))[1][:, -1]
+    return stretched(levels.reshape(view.shape[:2]))

@@ -1,0 +1,1 @@
+"""Reads words in photos, and lines of print."""
