@@ -85,6 +85,11 @@ def test_colours_of_one_brightness_are_told_apart(words):
     assert texts(words.read(picture, cropped=True)) == ["MARKET"]
 
 
+@pytest.mark.parametrize("size", [(900, 330), (1200, 900)])
+def test_a_word_that_fills_the_picture(words, size):
+    assert texts(words.read(sign("STOP", size=size, size_px=size[0] * 3 // 10))) == ["STOP"]
+
+
 def test_small_words_in_a_large_photo_need_more_detail():
     picture = sign("Platform Seven", size=(4000, 3000), size_px=44)
     assert texts(TextReader(detail=3).read(picture)) == ["Platform", "Seven"]

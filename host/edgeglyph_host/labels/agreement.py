@@ -53,7 +53,7 @@ class Labeller:
         ribbon = ribbon.grown(0.12, 0.1)
         view = ribbon.view(picture, word_view_width(ribbon.aspect), VIEW_HEIGHT_PX)
         ours = self._recogniser.candidates(self._recogniser.chances(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)))
-        best, confidence = self._recogniser.choose([ours])
+        best, confidence, _ = self._recogniser.choose([ours])
         if len(best) < 3 or confidence > _KNOWN_CONFIDENCE:
             return None
         text = word_text(

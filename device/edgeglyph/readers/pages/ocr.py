@@ -9,10 +9,10 @@ from edgeglyph.readers.pages.layers import inside_any
 from edgeglyph.readers.pages.layout import Layout
 from edgeglyph.readers.pages.lines import Cut, cuts_of
 from edgeglyph.readers.pages.page import Page, Paragraph
-from edgeglyph.readers.pages.print import LineReader, mean_confidence
+from edgeglyph.readers.pages.print import LineReader
 from edgeglyph.readers.quads import bounds, box_quad
 from edgeglyph.readers.reading import Reading
-from edgeglyph.readers.text.recogniser import Span
+from edgeglyph.readers.text.recogniser import Span, mean_confidence
 from edgeglyph.readers.text.ribbons import Ribbon
 
 _SAMPLED_LINES, _SAMPLED_LETTERS = 3, 24

@@ -36,9 +36,5 @@ class LineReader:
         width = STEP_PX * max(6, round(_CLOSER_LOOK_PX * ribbon.aspect / STEP_PX))
         closer = self._recogniser.candidates(self._recogniser.chances(ribbon.view(grey, width, VIEW_HEIGHT_PX)))
         looks = [dict(first.candidates) or {first.text: first.confidence}, *[closer] * _CLOSER_LOOK_WEIGHT]
-        text, confidence = self._recogniser.choose(looks, _TRUST_IN_WORDS)
+        text, confidence, _ = self._recogniser.choose(looks, _TRUST_IN_WORDS)
         return first._replace(text=text, confidence=confidence) if text and " " not in text else first
-
-
-def mean_confidence(spans: list[Span]) -> float:
-    return sum(span.confidence * len(span.text) for span in spans) / max(1, sum(len(span.text) for span in spans))

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from edgeglyph.arrays import Pixels
 from edgeglyph.cards import ModelSource
 from edgeglyph.readers.pages.ocr import read_line, read_page
-from edgeglyph.readers.pages.print import LineReader
 from edgeglyph.readers.pages.page import Page, Paragraph
+from edgeglyph.readers.pages.print import LineReader
 from edgeglyph.readers.pages.text_layer import is_sound
 from edgeglyph.readers.text.parts import open_parts
 from edgeglyph.sources.documents import PageChoice, chosen_pages, open_document

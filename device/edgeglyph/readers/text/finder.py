@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.polynomial import polynomial
 
 from edgeglyph.arrays import Floats, Pixels
 from edgeglyph.engines.network import Network
@@ -24,11 +23,13 @@ GAINS = np.array([1, 8, 8, 3, 3, 2, 2], np.float32)
 USUAL_HEIGHT_PX = 24
 FURTHEST_END = 1.5
 SIDE_STEP_PX = 32
-FRAME_PIXELS = 512 * 384
+FRAME_PIXELS = 480 * 352
 
 _LARGEST_ZOOM = 1.5
-_CORE_LOGIT = -0.4
-_LEAST_SCORE = 0.55
+_CORE_LOGIT = -1.8
+_LEAST_SCORE, _CLEAR_SCORE = 0.35, 0.55
+_LARGE_WORD_PX, _STEP_BACK = 48, 0.4
+_FEWEST_CELLS = 3
 _BENT_SAG = 0.12
 """In heights. A word that sags less is taken to be straight."""
 _ROUND_SAG = 0.1
@@ -52,14 +53,34 @@ class Finder:
         self._network = network
 
     def find(self, picture: Pixels, scale: float) -> list[Sighting]:
-        """The words that the network sees in an RGB picture at this scale."""
+        """The words of an RGB picture, from this scale down. Large ones fall apart until the network stands back."""
         frame = brighten(scaled(picture, scale))
+        near = self._search(frame, picture)
+        is_close = not near or any(seen.ribbon.height_px * scale > _LARGE_WORD_PX for seen in near)
+        if not is_close or min(frame.shape[:2]) * _STEP_BACK < SIDE_STEP_PX:
+            return near
+        far = self.find(picture, scale * _STEP_BACK)
+        large = [seen for seen in far if seen.ribbon.height_px * scale > _LARGE_WORD_PX and seen.score > _CLEAR_SCORE]
+        return large + [seen for seen in near if not any(_is_part(seen.ribbon, whole.ribbon) for whole in large)]
+
+    def find_once(self, picture: Pixels, scale: float) -> list[Sighting]:
+        return self._search(brighten(scaled(picture, scale)), picture)
+
+    def _search(self, frame: Pixels, picture: Pixels) -> list[Sighting]:
         height, width = frame.shape[:2]
         margins = 0, -height % SIDE_STEP_PX, 0, -width % SIDE_STEP_PX
         padded = cv2.copyMakeBorder(frame, *margins, cv2.BORDER_CONSTANT, value=(PADDING_LEVEL,) * 3)
         output = self._network.values(self._network.invoke(self._network.counts(padded)))
         maps = small_cells(output)[: math.ceil(height / CELL_PX), : math.ceil(width / CELL_PX)]
         return sightings(maps, np.divide(picture.shape[1::-1], (width, height)))
+
+
+def _is_part(part: Ribbon, whole: Ribbon) -> bool:
+    centre = part.spine.mean(axis=0).tolist()
+    return (
+        part.height_px > 0.5 * whole.height_px
+        and cv2.pointPolygonTest(whole.polygon.astype(np.float32), centre, False) > 0
+    )
 
 
 def small_cells(output: Floats) -> Floats:
@@ -73,10 +94,12 @@ def sightings(maps: Floats, to_picture: Floats | float = 1) -> list[Sighting]:
     _, numbered, stats, _ = cv2.connectedComponentsWithStats(cores)
     found = []
     for number, (left, top, width, height, area) in enumerate(stats.tolist()[1:], 1):
+        if area < _FEWEST_CELLS:
+            continue
         rows, columns = np.nonzero(numbered[top : top + height, left : left + width] == number)
         cells = maps[rows + top, columns + left] / GAINS
         chances = 1 / (1 + np.exp(-cells[:, CORE]))
-        if area > 1 and chances.mean() > _LEAST_SCORE:
+        if chances.mean() > _LEAST_SCORE:
             places = (np.stack([columns + left, rows + top], axis=1) + 0.5) * CELL_PX
             edges = _edges(places, cells, chances) * to_picture
             found.append(Sighting(Ribbon(*edges), float(chances.mean())))
@@ -95,7 +118,7 @@ def _edges(places: Floats, cells: Floats, weights: Floats) -> Floats:
     local = (spine - centre) / heading
     along, across = local.real, local.imag
     length = np.ptp(along)
-    bend = polynomial.polyfit(along, across, 2)[2] if length > max(1.2 * height, 4 * CELL_PX) else 0
+    bend = _fit(along, across, 2)[0] if length > max(1.2 * height, 4 * CELL_PX) else 0
     sag = abs(bend) * length**2 / 4
     hub = None
     if sag > max(_BENT_SAG * height, _ROUND_SAG * length):
@@ -113,8 +136,8 @@ def _edges(places: Floats, cells: Floats, weights: Floats) -> Floats:
     is_bent = sag > _BENT_SAG * height
     steps = np.linspace(start, end, 8 if is_bent else 2)
     degree = 0 if length < max(height, 4 * CELL_PX) else 1 if not is_bent else 2 if length < 4 * height else 3
-    middle = polynomial.polyval(steps, polynomial.polyfit(along, across, degree))
-    widening = polynomial.polyval(steps, polynomial.polyfit(along, heights, min(degree, 1)))
+    middle = np.polyval(_fit(along, across, degree), steps)
+    widening = np.polyval(_fit(along, heights, min(degree, 1)), steps)
     local = steps + 1j * middle
     if hub is not None:
         local = hub + (radius - side * middle) * np.exp(1j * side * steps / radius) / (1j * side)
@@ -123,3 +146,9 @@ def _edges(places: Floats, cells: Floats, weights: Floats) -> Floats:
     downwards = 0.5j * np.exp(1j * np.angle(forwards)) * widening.clip(0.6 * height, 1.6 * height)
     edges = np.stack([points - downwards, points + downwards])
     return np.stack([edges.real, edges.imag], axis=-1)
+
+
+def _fit(xs: Floats, ys: Floats, degree: int) -> Floats:
+    """As numpy's polyfit, in a fifth of its time, and without a warning where the points are too few."""
+    terms = np.vander(xs, degree + 1)
+    return np.linalg.solve(terms.T @ terms + 1e-6 * np.eye(degree + 1), terms.T @ ys)

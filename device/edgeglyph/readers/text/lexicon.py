@@ -1,5 +1,6 @@
 """How common a word is. It only ever tips a choice between readings that the network finds likely."""
 
+import bisect
 import math
 import re
 import unicodedata
@@ -13,8 +14,8 @@ WORDS_FILE = "words.bin"
 
 _LEVELS = 16
 _LEVELS_A_ZIPF = 2
-_KNOWN_LOG_ODDS, _LOG_ODDS_A_ZIPF = 0.6, 0.75
-_NUMBER_LOG_ODDS, _MIXED_LOG_ODDS = 2.5, -1.0
+_KNOWN_LOG_ODDS, _LOG_ODDS_A_ZIPF = 1.2, 0.55
+_NUMBER_LOG_ODDS, _MIXED_LOG_ODDS = 2.5, 0.3
 _ODD_CASE_LOG_ODDS = -1.5
 _MOST_ZIPF_OF_SHORT = 3.0
 """Nearly every pair of letters is a word somewhere."""
@@ -36,13 +37,13 @@ def without_accents(text: str) -> str:
 
 class Lexicon:
     def __init__(self, packed: bytes) -> None:
-        self._entries = np.frombuffer(packed, "<u4")
+        self._entries = np.frombuffer(packed, "<u4").astype(np.uint32).data
 
     def zipf(self, word: str) -> float:
         """0 for an unknown word."""
         slot = _slot(word)
-        index = self._entries.searchsorted(np.uint32(slot))
-        level = int(self._entries[index]) - slot if index < len(self._entries) else _LEVELS
+        index = bisect.bisect_left(self._entries, slot)
+        level = self._entries[index] - slot if index < len(self._entries) else _LEVELS
         return level / _LEVELS_A_ZIPF if level < _LEVELS else 0
 
     def odds(self, text: str) -> float:

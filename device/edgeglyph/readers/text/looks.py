@@ -7,16 +7,26 @@ import cv2
 import numpy as np
 
 from edgeglyph.arrays import Floats, Pixels
-from edgeglyph.readers.text.finder import Finder
-from edgeglyph.readers.text.recogniser import VIEW_HEIGHT_PX, Recogniser, Span, stretched, word_view_width
+from edgeglyph.readers.text.finder import Finder, Sighting
+from edgeglyph.readers.text.recogniser import (
+    VIEW_HEIGHT_PX,
+    Recogniser,
+    Span,
+    mean_confidence,
+    stretched,
+    word_view_width,
+)
 from edgeglyph.readers.text.ribbons import Ribbon
 
-_SURE, _FAIRLY_SURE, _HOPELESS = 0.85, 0.6, 0.05
-_MARGINS, _WIDER_MARGINS = (0.12, 0.08), (0.3, 0.2)
+_SURE, _UNSURE = 0.75, 0.3
+_CLEAR_SCORE = 0.55
+_MARGINS = 0.2, 0.06
+_TIGHT_STRETCH = 0.85
+"""A ribbon from the finder fits its word, so it needs fewer columns than a box does."""
 _STEEP_DEGREES = 60
 _UPSIDE_DOWN_ODDS = 0.3
 _TALL_ASPECT = 0.7
-_CROP_FRAME_PIXELS = 64 * 128
+_CROP_FRAME_PIXELS = 56 * 112
 _LONGEST_ASPECT = 300
 
 
@@ -27,34 +37,37 @@ class Look:
     candidates: dict[str, float]
     text: str
     confidence: float
-    weight: float
-    """How strongly this look speaks for its text, beside looks that found other texts."""
+    legibility: float
 
 
 class WordReader:
     def __init__(self, finder: Finder, recogniser: Recogniser) -> None:
         self._finder, self._recogniser = finder, recogniser
 
-    def found(self, picture: Pixels, ribbon: Ribbon) -> tuple[Ribbon, list[Span]]:
-        """The words under an outline from the finder, and that outline the right way up."""
-        looks = [self._look(picture, ribbon.grown(*_MARGINS))]
+    def found(self, picture: Pixels, sighting: Sighting) -> tuple[Ribbon, list[Span]]:
+        """The words that the finder saw in one place, and their outline the right way up."""
+        ribbon = sighting.ribbon.grown(*_MARGINS)
+        spans = self._recogniser.spans(self._chances(picture, ribbon, _TIGHT_STRETCH))
         is_steep = abs(ribbon.degrees) > _STEEP_DEGREES
-        if ribbon.aspect > 1.3 and looks[0].confidence < (_SURE if is_steep else _FAIRLY_SURE / 2):
-            turned = self._look(picture, ribbon.upside_down().grown(*_MARGINS))
-            if turned.weight * (1 if is_steep else _UPSIDE_DOWN_ODDS) > looks[0].weight:
-                ribbon, looks = ribbon.upside_down(), [turned]
-        if _HOPELESS < looks[0].confidence < _FAIRLY_SURE:
-            looks.append(self._look(picture, ribbon.grown(*_WIDER_MARGINS), in_colour=True))
-        return self._verdict(looks)
+        least = _SURE if is_steep else _UNSURE if sighting.score > _CLEAR_SCORE else 0
+        if ribbon.aspect > 1.3 and (mean_confidence(spans) < least or (is_steep and len(spans) < 2)):
+            turned = self._recogniser.spans(self._chances(picture, ribbon.upside_down(), _TIGHT_STRETCH))
+            if self._weight(turned) * (1 if is_steep else _UPSIDE_DOWN_ODDS) > self._weight(spans):
+                return ribbon.upside_down(), turned
+        return ribbon, spans
+
+    def _weight(self, spans: list[Span]) -> float:
+        """Many letters look like others when they are upside down, but they seldom spell a word."""
+        return sum(span.confidence * len(span.text) * self._recogniser.lexicon.odds(span.text) ** 0.5 for span in spans)
 
     def cropped(self, picture: Pixels) -> tuple[Ribbon, list[Span]]:
         """The words of a picture that holds one word or line."""
         box = Ribbon.of_box(0, 0, picture.shape[1], len(picture))
         looks = [self._look(picture, box)]
-        if looks[0].confidence < _SURE and len(looks[0].text.split()) < 3:
+        if looks[0].legibility < _SURE and len(looks[0].text.split()) < 3:
             for look in self._other_looks(picture, box):
                 looks.append(look)
-                if look.confidence > _SURE and len(look.text) >= len(looks[0].text):
+                if look.legibility > _SURE and len(look.text) >= len(looks[0].text):
                     break
         return self._verdict(looks)
 
@@ -67,7 +80,7 @@ class WordReader:
             margin = round(0.25 * len(picture))
             framed = cv2.copyMakeBorder(picture, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
             scale = (_CROP_FRAME_PIXELS / framed[..., 0].size) ** 0.5
-            seen = [each.ribbon for each in self._finder.find(framed, scale)]
+            seen = [each.ribbon for each in self._finder.find_once(framed, scale)]
             longest = max(seen, key=lambda ribbon: ribbon.length_px, default=None)
             if longest and longest.length_px > 0.7 * box.length_px:
                 inside = Ribbon(longest.top - margin, longest.bottom - margin)
@@ -75,21 +88,25 @@ class WordReader:
                 return
         yield self._look(picture, box.grown(0.1, 0.05), stretch=1.25, in_colour=True)
 
-    def _look(self, picture: Pixels, ribbon: Ribbon, stretch: float = 1, *, in_colour: bool = False) -> Look:
+    def _chances(self, picture: Pixels, ribbon: Ribbon, stretch: float, *, in_colour: bool = False) -> Floats:
         view = ribbon.view(picture, word_view_width(min(ribbon.aspect, _LONGEST_ASPECT), stretch), VIEW_HEIGHT_PX)
         if view.ndim == 3:
             view = _most_contrast(view) if in_colour else cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)
-        chances = self._recogniser.chances(view)
+        return self._recogniser.chances(view)
+
+    def _look(self, picture: Pixels, ribbon: Ribbon, stretch: float = 1, *, in_colour: bool = False) -> Look:
+        chances = self._chances(picture, ribbon, stretch, in_colour=in_colour)
         candidates = self._recogniser.candidates(chances)
-        text, confidence = self._recogniser.choose([candidates])
-        weight = candidates[text] * self._recogniser.lexicon.odds(text) * min(1, len(text) / 4) ** 2
-        return Look(ribbon, chances, candidates, text, confidence if text else 0, weight)
+        text, confidence, legibility = self._recogniser.choose([candidates])
+        return Look(ribbon, chances, candidates, text, confidence, legibility if text else 0)
 
     def _verdict(self, looks: list[Look]) -> tuple[Ribbon, list[Span]]:
         best = looks[0]
         text, confidence = best.text, best.confidence
         if len(looks) > 1:
-            text, confidence = self._recogniser.choose(look.candidates for look in looks if look.text or look is best)
+            text, confidence, _ = self._recogniser.choose(
+                look.candidates for look in looks if look.text or look is best
+            )
             best = max(looks, key=lambda look: look.candidates.get(text, 0))
         if " " in text and len(spans := self._recogniser.spans(best.chances)) > 1:
             return best.ribbon, spans

@@ -16,7 +16,7 @@ from edgeglyph.readers.text.ribbons import Ribbon
 from edgeglyph.sources.pictures import PictureSource, load_picture
 
 MAX_DETAIL = 4
-_LEAST_CONFIDENCE = 0.3
+_LEAST_CONFIDENCE = 0.25
 _LEAST_OF_ONE_CHARACTER = 0.7
 _LOWEST_WORD_PX = 6
 
@@ -68,7 +68,7 @@ class TextReader:
         for sighting in sightings:
             if sighting.ribbon.height_px < _LOWEST_WORD_PX:
                 continue
-            line, spans = self._words.found(picture, sighting.ribbon)
+            line, spans = self._words.found(picture, sighting)
             for span, ribbon in zip(spans, word_ribbons(line, spans), strict=True):
                 least = _LEAST_CONFIDENCE if sum(map(str.isalnum, span.text)) > 1 else _LEAST_OF_ONE_CHARACTER
                 reading = Reading(span.text, span.confidence, polygon_within(ribbon.polygon, picture))

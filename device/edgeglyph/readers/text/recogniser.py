@@ -1,6 +1,7 @@
 """From the straight view of a word or a line to its text."""
 
 import itertools
+import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -21,10 +22,17 @@ STEP_PX = 4
 _WIDEST_RUN_PX = 2048
 _OVERLAP_PX = 64
 _LETTER_REACH = 0.5
-_SURE_STEP = 0.97
+_SURE_STEP, _HOPELESS = 0.97, 5e-3
 _CLEAR = 0.9
 """The word list has no say against a text with this chance."""
 _BEAMS, _BEAM_FLOOR = 12, 2e-3
+
+
+class Choice(NamedTuple):
+    text: str
+    confidence: float
+    legibility: float
+    """The confidence with letter case, spaces and punctuation left aside."""
 
 
 class Span(NamedTuple):
@@ -36,6 +44,10 @@ class Span(NamedTuple):
     end: float
     candidates: tuple[tuple[str, float], ...] = ()
     """Where the network was unsure."""
+
+
+def mean_confidence(spans: list[Span]) -> float:
+    return sum(span.confidence * len(span.text) for span in spans) / max(1, sum(len(span.text) for span in spans))
 
 
 def word_ribbons(line: Ribbon, spans: Sequence[Span]) -> list[Ribbon]:
@@ -88,8 +100,8 @@ class Recogniser:
             texts[tidy] = texts.get(tidy, 0) + chance
         return texts
 
-    def choose(self, looks: Iterable[dict[str, float]], trust_in_words: float = 1) -> tuple[str, float]:
-        """The best text among the candidates of one or more views, and its share of their weight."""
+    def choose(self, looks: Iterable[dict[str, float]], trust_in_words: float = 1) -> Choice:
+        """The best letters among the candidates of one or more views, in their best spelling."""
         weights: dict[str, float] = {}
         unlisted = 0.0
         for texts in looks:
@@ -98,8 +110,12 @@ class Recogniser:
                 weights[text] = weights.get(text, 0) + chance
         if max(weights.values()) < _CLEAR * (sum(weights.values()) + unlisted):
             weights = {text: weight * self.lexicon.odds(text) ** trust_in_words for text, weight in weights.items()}
-        best = max(weights, key=weights.__getitem__)
-        return best, weights[best] / (sum(weights.values()) + unlisted)
+        spellings: dict[str, list[tuple[float, str]]] = {}
+        for text, weight in weights.items():
+            spellings.setdefault("".join(filter(str.isalnum, text.lower())), []).append((weight, text))
+        best = max(spellings.values(), key=lambda group: sum(weight for weight, _ in group))
+        (weight, text), total = max(best), sum(weights.values()) + unlisted
+        return Choice(text, weight / total, sum(weight for weight, _ in best) / total)
 
     def spans(self, chances: Floats, trust_in_words: float = 1) -> list[Span]:
         """The words of a line."""
@@ -114,11 +130,13 @@ class Recogniser:
                 self.alphabet[index - 1] for index, _ in itertools.groupby(classes[before + 1 : after]) if index
             )
             confidence, candidates = min(sureness[before + 1 : after]), {}
-            if confidence < _SURE_STEP:
+            if math.prod(sureness[before + 1 : after]) < _HOPELESS:  # The search would be long, and for nothing.
+                confidence = 0
+            elif confidence < _SURE_STEP:
                 own = chances[before + 1 : after].copy()
                 own[:, 0] += own[:, 1]
                 own[:, 1] = 0
-                text, confidence = self.choose([candidates := self.candidates(own)], trust_in_words)
+                text, confidence, _ = self.choose([candidates := self.candidates(own)], trust_in_words)
             if text:
                 start, end = inked[0] / len(best), (inked[-1] + 1) / len(best)
                 spans.append(Span(text, confidence, start, end, tuple(candidates.items())))

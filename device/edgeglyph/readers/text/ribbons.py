@@ -1,5 +1,6 @@
 """The outline of a word that may be turned or bent, and the straight view of it."""
 
+import itertools
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,7 +39,9 @@ class Ribbon:
     @cached_property
     def distances_px(self) -> Floats:
         """Of each pair of points from the start, along the spine."""
-        return np.concatenate([[0], np.hypot(*np.diff(self.spine, axis=0).T).clip(1e-3).cumsum()])
+        return np.array(
+            [0, *itertools.accumulate(max(1e-3, math.dist(*pair)) for pair in itertools.pairwise(self.spine.tolist()))]
+        )
 
     @property
     def length_px(self) -> float:
@@ -46,7 +49,7 @@ class Ribbon:
 
     @cached_property
     def height_px(self) -> float:
-        return max(1e-3, float(np.hypot(*(self.top - self.bottom).T).mean()))
+        return max(1e-3, sum(map(math.dist, self.top.tolist(), self.bottom.tolist())) / len(self.top))
 
     @property
     def aspect(self) -> float:

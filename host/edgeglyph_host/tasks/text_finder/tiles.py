@@ -94,7 +94,7 @@ def _draw(maps: Floats, word: Ribbon) -> None:
         return
     rows, columns = np.indices(area.shape[:2])
     places = (columns + left + 0.5 + 1j * (rows + top + 0.5)) * CELL_PX
-    spine, downwards = np.array([word.spine, word.bottom - word.top]) @ [1, 1j]
+    spine, downwards = (each[:, 0] + 1j * each[:, 1] for each in (word.spine, word.bottom - word.top))
     lengths = np.diff(word.distances_px)
     headings = np.exp(1j * np.angle(np.diff(spine)))
     from_starts = (places[..., None] - spine[:-1]) / headings
