@@ -3,7 +3,6 @@
 import bisect
 import math
 import re
-import unicodedata
 import zlib
 from collections.abc import Mapping
 
@@ -29,10 +28,6 @@ def pack_words(zipfs: Mapping[str, float]) -> bytes:
     for word, zipf in zipfs.items():
         levels[_slot(word)] = max(levels.get(_slot(word), 0), min(_LEVELS - 1, round(zipf * _LEVELS_A_ZIPF)))
     return np.array(sorted(slot + level for slot, level in levels.items()), "<u4").tobytes()
-
-
-def without_accents(text: str) -> str:
-    return "".join(unicodedata.normalize("NFD", letter)[0] for letter in text)
 
 
 class Lexicon:

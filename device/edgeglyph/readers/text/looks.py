@@ -1,6 +1,6 @@
 """How often, and how, to look at one word."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -18,13 +18,14 @@ from edgeglyph.readers.text.recogniser import (
 )
 from edgeglyph.readers.text.ribbons import Ribbon
 
-_SURE, _UNSURE = 0.75, 0.3
+_SURE, _UNSURE = 0.75, 0.4
 _CLEAR_SCORE = 0.55
 _MARGINS = 0.2, 0.06
 _TIGHT_STRETCH = 0.85
 """A ribbon from the finder fits its word, so it needs fewer columns than a box does."""
 _STEEP_DEGREES = 60
 _UPSIDE_DOWN_ODDS = 0.3
+_SHORTEST_TURNED = 1.3
 _TALL_ASPECT = 0.7
 _CROP_FRAME_PIXELS = 56 * 112
 _LONGEST_ASPECT = 300
@@ -44,17 +45,28 @@ class WordReader:
     def __init__(self, finder: Finder, recogniser: Recogniser) -> None:
         self._finder, self._recogniser = finder, recogniser
 
-    def found(self, picture: Pixels, sighting: Sighting) -> tuple[Ribbon, list[Span]]:
-        """The words that the finder saw in one place, and their outline the right way up."""
-        ribbon = sighting.ribbon.grown(*_MARGINS)
-        spans = self._recogniser.spans(self._chances(picture, ribbon, _TIGHT_STRETCH))
-        is_steep = abs(ribbon.degrees) > _STEEP_DEGREES
-        least = _SURE if is_steep else _UNSURE if sighting.score > _CLEAR_SCORE else 0
-        if ribbon.aspect > 1.3 and (mean_confidence(spans) < least or (is_steep and len(spans) < 2)):
-            turned = self._recogniser.spans(self._chances(picture, ribbon.upside_down(), _TIGHT_STRETCH))
-            if self._weight(turned) * (1 if is_steep else _UPSIDE_DOWN_ODDS) > self._weight(spans):
-                return ribbon.upside_down(), turned
-        return ribbon, spans
+    def found(self, picture: Pixels, sightings: Sequence[Sighting]) -> list[tuple[Ribbon, list[Span]]]:
+        """The words at each place that the finder saw, and their outline the right way up.
+
+        Trying both ways doubles the time. It is for steep words and poor reads, and for all once a level word
+        has proved to be upside down.
+        """
+        ribbons = [sighting.ribbon.grown(*_MARGINS) for sighting in sightings]
+        reads = [(ribbon, self._spans(picture, ribbon)) for ribbon in ribbons]
+        any_upside_down = False
+        for index in sorted(range(len(reads)), key=lambda index: mean_confidence(reads[index][1])):
+            ribbon, spans = reads[index]
+            either_way = any_upside_down or abs(ribbon.degrees) > _STEEP_DEGREES
+            is_poor = mean_confidence(spans) < _UNSURE and sightings[index].score > _CLEAR_SCORE
+            if ribbon.aspect > _SHORTEST_TURNED and (either_way or is_poor):
+                turned = self._spans(picture, ribbon.upside_down())
+                if self._weight(turned) * (1 if either_way else _UPSIDE_DOWN_ODDS) > self._weight(spans):
+                    reads[index] = ribbon.upside_down(), turned
+                    any_upside_down |= not either_way and mean_confidence(turned) > _SURE
+        return reads
+
+    def _spans(self, picture: Pixels, ribbon: Ribbon) -> list[Span]:
+        return self._recogniser.spans(self._chances(picture, ribbon, _TIGHT_STRETCH))
 
     def _weight(self, spans: list[Span]) -> float:
         """Many letters look like others when they are upside down, but they seldom spell a word."""

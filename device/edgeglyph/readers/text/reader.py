@@ -65,10 +65,8 @@ class TextReader:
     def examine_at(self, picture: Pixels, sightings: Iterable[Sighting]) -> tuple[list[Reading], list[Reading]]:
         """The second half of `examine`: read these places in an RGB or grey array."""
         words: dict[bool, list[tuple[Reading, Ribbon]]] = {True: [], False: []}
-        for sighting in sightings:
-            if sighting.ribbon.height_px < _LOWEST_WORD_PX:
-                continue
-            line, spans = self._words.found(picture, sighting)
+        legible = [sighting for sighting in sightings if sighting.ribbon.height_px >= _LOWEST_WORD_PX]
+        for sighting, (line, spans) in zip(legible, self._words.found(picture, legible), strict=True):
             for span, ribbon in zip(spans, word_ribbons(line, spans), strict=True):
                 least = _LEAST_CONFIDENCE if sum(map(str.isalnum, span.text)) > 1 else _LEAST_OF_ONE_CHARACTER
                 reading = Reading(span.text, span.confidence, polygon_within(ribbon.polygon, picture))

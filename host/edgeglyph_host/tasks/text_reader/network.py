@@ -1,8 +1,9 @@
 """A grey view of any width to one row of CTC steps."""
 
+import unicodedata
+
 from torch import Tensor, nn
 
-from edgeglyph.readers.text.lexicon import without_accents
 from edgeglyph_host.training.layers import blocks, conv, run_settled
 from edgeglyph_host.training.task import Start, load_weights
 
@@ -10,6 +11,14 @@ PLAIN_ALPHABET = "".join(map(chr, range(32, 127))) + "ÀÁÂÃÄÅÇÈÉÊÍÑÓ
 """That of weights which come without a card."""
 _LOOKALIKES = dict(zip("ÆØŒÐÞæøœðþ¥¿¡«»‘’“”„–—•±×≤≥©®µαβ", "EOEDPeoeopY?i<>''\"\",--.+x<>@@uaß", strict=True))
 _EDGE_LAYERS = 4
+
+
+def without_accents(letter: str) -> str:
+    """L for Ł, and e for é."""
+    try:
+        return unicodedata.lookup(unicodedata.name(letter, "").partition(" WITH ")[0])
+    except KeyError:
+        return letter
 
 
 class TextReaderNetwork(nn.Module):

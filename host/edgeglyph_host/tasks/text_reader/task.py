@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from edgeglyph.arrays import Pixels
 from edgeglyph.cards import Card
-from edgeglyph.readers.text.lexicon import WORDS_FILE, pack_words, without_accents
+from edgeglyph.readers.text.lexicon import WORDS_FILE, pack_words
 from edgeglyph.readers.text.recogniser import STEP_PX, VIEW_HEIGHT_PX, stretched, word_view_width
 from edgeglyph.readers.text.ribbons import Ribbon
 from edgeglyph_host.evaluation.words import plain_word
@@ -24,7 +24,7 @@ from edgeglyph_host.synthetic import phrases
 from edgeglyph_host.synthetic.print import Typesetter
 from edgeglyph_host.synthetic.sheet import texture
 from edgeglyph_host.synthetic.signs import SignWriter
-from edgeglyph_host.tasks.text_reader.network import PLAIN_ALPHABET, TextReaderNetwork
+from edgeglyph_host.tasks.text_reader.network import PLAIN_ALPHABET, TextReaderNetwork, without_accents
 from edgeglyph_host.tasks.text_reader.views import Crop, collect_words, loosely_framed, training_view
 from edgeglyph_host.training.task import Batch, Credit, Materials, Schedule, Task, predict, run_network
 
@@ -44,7 +44,7 @@ _WORDFREQ = {"dataset": "wordfreq's word lists", "made_by": "Robyn Speer", "lice
 
 class TextReaderTask(Task):
     from_scratch = Schedule(steps=150_000, batch_size=256, learning_rate=2e-3)
-    fine_tuning = Schedule(steps=300, batch_size=32, learning_rate=1e-4)
+    fine_tuning = Schedule(steps=300, batch_size=32, learning_rate=3e-4)
     reads_plate_labels = False
 
     def __init__(self, materials: Materials) -> None:
