@@ -7,7 +7,7 @@ import json
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
@@ -46,6 +46,7 @@ class _Job:
         self.names = input_names(arguments, SUFFIXES | {".pdf"})
         self.password = getpass.getpass("PDF password: ") if arguments.password == "-" else arguments.password
         self.status = 0
+        self.on_lost_page: Callable[[], None] = lambda: None
 
     def pages(self, errors: TextIO | None = None, standard_input: Path | None = None) -> Iterator[_Read]:
         """`errors` takes the faults as JSON lines."""
@@ -79,6 +80,8 @@ class _Job:
             yield
         except PictureError as error:
             self.status = EXIT_BAD_INPUT
+            if "page" in place:
+                self.on_lost_page()
             if errors:
                 print(json.dumps(place | {"error": str(error)}), file=errors, flush=True)
             if errors is not sys.stdout:
@@ -111,6 +114,7 @@ def read_pages(arguments: argparse.Namespace) -> int:
 
 def _write_text(job: _Job, style: str, stream: TextIO) -> int:
     writer, count = _WRITERS[style](stream), 0
+    job.on_lost_page = writer.skip
     for read in job.pages(stream if style == "json" else None):
         if stream.isatty():
             say("", to_errors=True, end="")
@@ -129,18 +133,21 @@ def _write_pdf(job: _Job, finished: Path) -> int:
     if STANDARD_INPUT in job.names:
         standard_input.write_bytes(sys.stdin.buffer.read())
     for read in job.pages(standard_input=standard_input):
-        index = read.page.number - 1
         if isinstance(read.document, Pictures):
-            index = pdf.add_picture(read.document.colour(index), read.document.dpi)
+            pdf.add_picture(read.document.colour(read.page.number - 1), read.document.dpi, read.page)
         elif len(job.names) > 1:
             raise EdgeglyphError("a searchable PDF is made from one PDF, or from pictures; run this once for each PDF")
         else:
             original = standard_input if read.source == STANDARD_INPUT else Path(read.source)
-        pdf.add_words(index, read.page)
+            pdf.add_words(read.page.number - 1, read.page)
         count += 1
+    if count and job.status and not original:
+        say(
+            "edgeglyph: no PDF was written, since it would lack pages; leave those out, as with --pages", to_errors=True
+        )
+        return 0
     if count:
-        with finished.open("wb") as file:
-            pdf.save(file, original, job.password)
+        pdf.save(finished, original, job.password)
     return count
 
 

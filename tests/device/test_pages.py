@@ -88,6 +88,36 @@ def test_a_note_up_the_margin_is_read_after_the_text(pages):
     assert words(pages, image) == f"{PROSE} Library copy, not for sale"
 
 
+def test_a_headline_is_no_figure(pages):
+    image = page(PROSE, size=(1500, 1000))
+    ImageDraw.Draw(image).text((80, 550), "Big News", 0, font(260))
+    (read,) = pages.read(image)
+    assert (read.text.split(), read.figures) == ([*PROSE.split(), "Big", "News"], ())
+
+
+def test_a_halftone_does_not_outvote_the_letters(pages):
+    image = np.array(page(PROSE, size=(2400, 1600)))
+    image[600:1400, 200:1200] = 255 * ((np.indices((800, 1000)) % 7).max(axis=0) > 3)
+    (read,) = pages.read(image)
+    assert (read.text.split(), len(read.figures)) == (PROSE.split(), 1)
+
+
+@pytest.mark.parametrize(("ink", "ground"), [(175, 255), (0, 150), (255, 90), (0, 215)])
+def test_pale_print_and_print_on_panels(pages, ink, ground):
+    image = page(PROSE)
+    ImageDraw.Draw(image).rectangle((60, 500, 1200, 600), ground)
+    ImageDraw.Draw(image).text((80, 530), SHORT, ink, font(30, "DejaVuSans.ttf"))
+    assert words(pages, image) == f"{PROSE} {SHORT}"
+
+
+def test_minus_signs_and_empty_cells_stay(pages):
+    rows = [("Coffee", "2", "7.00"), ("Discount", "-", "-0.50"), ("Change", "1", "- 3.06"), ("Total", "3", "12.40")]
+    image = page()
+    for (row, column), cell in np.ndenumerate(rows):
+        ImageDraw.Draw(image).text((100 + 300 * column, 100 + 50 * row), cell, 0, font(30, "DejaVuSansMono.ttf"))
+    assert next(pages.read(image)).text.split("\n") == list(map(" ".join, rows))
+
+
 def test_a_figure_is_set_apart_from_the_text(pages):
     image = page(PROSE)
     grain = Image.fromarray(np.random.default_rng(0).integers(0, 200, (20, 30), np.uint8))
@@ -143,6 +173,14 @@ def test_a_text_layer_with_the_wrong_letters_is_not_used(pages):
     assert words(pages, pdf) == PROSE
 
 
+def test_a_filled_in_form_and_a_cropped_page(pages):
+    field = "/Annots[<</Subtype/Widget/FT/Tx/T(name)/V(Margaret Jones)/DA(/F 11 Tf 0 g)/F 4/Rect[30 100 200 120]>>]"
+    form = b"/Catalog/AcroForm<</Fields[]/NeedAppearances true/DR<</Font<</F 3 0 R>>>>>>"
+    pdf = typed_pdf("Your name:", page_keys=field).replace(b"/Catalog", form)
+    assert words(pages, pdf) == words(PageReader(force_ocr=True), pdf) == "Your name: Margaret Jones"
+    assert len(next(pages.read(typed_pdf(PROSE, page_keys="/CropBox[0 138 360 200]"))).text.splitlines()) == 2
+
+
 def test_a_stamp_on_a_scan_is_not_taken_for_its_text(pages):
     with contextlib.closing(pdfium.PdfDocument(scanned_pdf(page(PROSE)))) as document:
         stamp = pdfium.PdfDocument(typed_pdf("Received on Monday")).page_as_xobject(0, document).as_pageobject()
@@ -164,6 +202,21 @@ def test_a_searchable_pdf_looks_as_before_and_holds_its_text_once(run, tmp_path,
     (held, _), (seen, _) = PageReader().read("once.pdf"), PageReader().read("scan.pdf")
     assert held.from_text_layer
     assert abs(seen.words[1].quad - held.words[1].quad).max() < 6
+
+
+def test_a_drawing_with_hidden_text_keeps_its_colours(run, tmp_path):
+    drawing = b"0 1 1 0 k 30 20 90 40 re f 0 g BT /F 9 Tf 3 Tr (old) Tj 0 Tr 1 Tc"
+    (tmp_path / "in.pdf").write_bytes(typed_pdf(SHORT).replace(b"BT", drawing))
+    assert run("in.pdf --force-ocr -o out.pdf")[0] == 0
+    assert np.array_equal(held_and_shown("in.pdf")[1], held_and_shown("out.pdf")[1])
+
+
+def test_a_fax_keeps_its_shape_and_a_missing_picture_stops_the_pdf(run, tmp_path):
+    page(size=(1224, 294)).save("fax.tif", dpi=(204, 98))
+    assert run("fax.tif -o out.pdf")[0] == 0
+    assert held_and_shown("out.pdf")[1][0].shape[:2] == (2 * 3 * 72, 2 * 6 * 72)
+    status, _, errors = run("fax.tif gone.png -o short.pdf")
+    assert (status, "lack pages" in errors, (tmp_path / "short.pdf").exists()) == (1, True, False)
 
 
 def test_forced_ocr_does_not_double_visible_text(run, tmp_path):

@@ -27,18 +27,22 @@ class TextWriter:
     """Pages are separated by a form feed."""
 
     def __init__(self, stream: TextIO) -> None:
-        self._stream, self._pages = stream, 0
+        self._stream, self._pages, self._skipped = stream, 0, 0
 
     def add(self, source: str, page: Page, elapsed_ms: float) -> None:
         self._stream.write(self._shown(source, page, elapsed_ms))
         self._stream.flush()
-        self._pages += 1
+        self._pages, self._skipped = self._pages + 1, 0
+
+    def skip(self) -> None:
+        """A page that could not be read still counts."""
+        self._skipped += 1
 
     def finish(self) -> None:
         """Nothing follows the last page."""
 
     def _shown(self, source: str, page: Page, elapsed_ms: float) -> str:
-        return "\f" * bool(self._pages) + page.text + "\n"
+        return "\f" * (bool(self._pages) + self._skipped) + page.text + "\n"
 
 
 class JsonWriter(TextWriter):

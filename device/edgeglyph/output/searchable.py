@@ -3,9 +3,7 @@
 import contextlib
 import ctypes
 import json
-import tempfile
 from pathlib import Path
-from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -20,7 +18,8 @@ from edgeglyph.readers.pages.page import Page
 from edgeglyph.readers.quads import bounds
 from edgeglyph.sources.pdf import IN_USE, lines_of, open_pdf, shown_size, to_points
 
-_PAGES_BETWEEN_SAVES = 16
+_PAGES_BETWEEN_SAVES, _MOST_SAVES = 16, 32
+_INVISIBLE = raw.FPDF_TEXTRENDERMODE_INVISIBLE
 _JPEG_QUALITY = 92
 _BASELINE_SHARE, _SIZE_SHARE = 0.22, 0.95
 """Of a word's height."""
@@ -33,53 +32,68 @@ class SearchablePdf:
 
     def __init__(self, folder: Path) -> None:
         """`folder` is for work files."""
-        self._pictures, self._words = folder / "pictures.pdf", folder / "words.jsonl"
-        self._folder, self._picture_count = folder, 0
+        self._folder, self._words, self._count = folder, folder / "words.jsonl", 0
+        self._words.touch()
 
-    def add_picture(self, picture: Pixels, dpi: float) -> int:
-        """Returns the index of the new page. Black and white stays exact, and all else becomes a fine JPEG."""
+    def add_picture(self, picture: Pixels, dpi: tuple[float, float], page: Page) -> None:
+        """Black and white stays exact, and all else becomes a fine JPEG."""
         image = Image.fromarray(picture)
         if (picture == picture[..., :1]).all():
             is_black_and_white = not cv2.countNonZero(cv2.inRange(picture[..., 0], np.array(1), np.array(254)))
             image = image.convert("1" if is_black_and_white else "L", dither=Image.Dither.NONE)
-        quality = {} if image.mode == "1" else {"quality": _JPEG_QUALITY}
-        image.save(self._pictures, "PDF", append=self._picture_count > 0, resolution=dpi, title=None, **quality)
-        self._picture_count += 1
-        return self._picture_count - 1
+        image.save(
+            self._folder / f"{self._count}.pdf", dpi=dpi, **{} if image.mode == "1" else {"quality": _JPEG_QUALITY}
+        )
+        self.add_words(self._count, page)
 
     def add_words(self, index: int, page: Page) -> None:
         if not page.from_text_layer:
             words = [(word.text, (word.quad / (page.width, page.height)).tolist()) for word in page.words]
             with self._words.open("a") as file:
                 print(json.dumps([index, words]), file=file)
+            self._count += 1
 
-    def save(self, target: BinaryIO, original: Path | None, password: str | None) -> None:
+    def save(self, target: Path, original: Path | None, password: str | None) -> None:
         """Without an `original`, the pages are the pictures. A PDF keeps its password."""
-        self._words.touch()
+        pages_a_save = max(_PAGES_BETWEEN_SAVES, self._count // _MOST_SAVES)
         try:
             with IN_USE, self._words.open() as records:
-                document, between = open_pdf(original or self._pictures, password), None
+                document = open_pdf(original, password) if original else pdfium.PdfDocument.new()
                 for count, (index, words) in enumerate(map(json.loads, records), 1):
+                    if not original:
+                        with contextlib.closing(open_pdf(self._folder / f"{index}.pdf", None)) as picture:
+                            document.import_pages(picture)
                     with contextlib.closing(document[index]) as page:
                         _lay_over(document, page, words)
-                    if count % _PAGES_BETWEEN_SAVES == 0:
-                        earlier, between = between, Path(tempfile.mkdtemp(dir=self._folder), "part.pdf")
+                    if count % pages_a_save == 0:
                         with contextlib.closing(document):
-                            document.save(between)
-                        document = open_pdf(between, password)
-                        if earlier:
-                            earlier.unlink()
+                            document.save(target)
+                        document = open_pdf(target.replace(self._folder / "so-far.pdf"), password)
                 with contextlib.closing(document):
                     document.save(target)
         except pdfium.PdfiumError as error:
             raise EdgeglyphError(f"the PDF could not be written: {error}") from error
 
 
+def _remove_earlier_ocr(page: pdfium.PdfPage) -> None:
+    """Only from a plain scan. PDFium then writes the page's contents anew, and would lose a drawing's colours."""
+
+    def kinds(item: pdfium.PdfObject) -> set[object]:
+        if item.type == raw.FPDF_PAGEOBJ_FORM:
+            return set().union(*map(kinds, page.get_objects(max_depth=1, form=item)))
+        is_text = item.type == raw.FPDF_PAGEOBJ_TEXT
+        return {"hidden" if is_text and raw.FPDFTextObj_GetTextRenderMode(item) == _INVISIBLE else item.type}
+
+    items = [(item, kinds(item)) for item in page.get_objects(max_depth=1)]
+    if all(found <= {"hidden", raw.FPDF_PAGEOBJ_IMAGE} for _, found in items):
+        for item, found in items:
+            if found == {"hidden"}:
+                page.remove_obj(item)
+                item.close()
+
+
 def _lay_over(document: pdfium.PdfDocument, page: pdfium.PdfPage, words: list[tuple[str, list[list[float]]]]) -> None:
-    for old in list(page.get_objects([raw.FPDF_PAGEOBJ_TEXT], max_depth=1)):
-        if raw.FPDFTextObj_GetTextRenderMode(old) == raw.FPDF_TEXTRENDERMODE_INVISIBLE:  # An earlier OCR's.
-            page.remove_obj(old)
-            old.close()
+    _remove_earlier_ocr(page)
     held: dict[str, list[tuple[float, ...]]] = {}
     for word in (word for line in lines_of(page) for word in line):
         held.setdefault(word.text, []).append(bounds(word.quad))
@@ -98,7 +112,7 @@ def _invisible(document: pdfium.PdfDocument, font: object, text: str, corners: F
     letters = text.translate(_STAND_INS)
     encoded = ctypes.create_string_buffer((letters + " \0").encode("utf-16-le"))
     raw.FPDFText_SetText(item, ctypes.cast(encoded, raw.FPDF_WIDESTRING))
-    raw.FPDFTextObj_SetTextRenderMode(item, raw.FPDF_TEXTRENDERMODE_INVISIBLE)
+    raw.FPDFTextObj_SetTextRenderMode(item, _INVISIBLE)
     advance, width = ctypes.c_float(), 0.0
     for letter in letters:
         raw.FPDFFont_GetGlyphWidth(font, ord(letter), 1, advance)

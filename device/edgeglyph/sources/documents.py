@@ -56,10 +56,10 @@ class Pictures:
         return load_picture(self._source)
 
     @property
-    def dpi(self) -> float:
-        """Of the page that was loaded last. Cameras write 72 or nothing, which says nothing about the paper."""
-        stated = self._source.info.get("dpi", (0,))[0] if isinstance(self._source, Image.Image) else 0
-        return float(stated) if 100 <= stated <= 2400 else USUAL_DPI
+    def dpi(self) -> tuple[float, float]:
+        """Across and down, of the page loaded last. Cameras write 72 or nothing, which says nothing about the paper."""
+        across, down = self._source.info.get("dpi", (0, 0)) if isinstance(self._source, Image.Image) else (0, 0)
+        return (float(across), float(down)) if 90 <= across <= 2400 and 90 <= down <= 2400 else (USUAL_DPI, USUAL_DPI)
 
 
 @contextlib.contextmanager

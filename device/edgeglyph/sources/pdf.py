@@ -74,7 +74,9 @@ def lines_of(page: pdfium.PdfPage) -> list[Line]:
                 corners = np.reshape(ends, (4, 2)) @ to_pixels[:, :2].T + to_pixels[:, 2]
                 polygon = box_quad(*bounds(corners)).round().clip(0, size).astype(int).tolist()
                 first = (rotation // 90 + _quarter_turns(text, match.start())) % 4
-                lines[-1].append(Reading(_spelt_out(match[0]), 1, tuple(map(tuple, polygon[first:] + polygon[:first]))))
+                if (corners.max(axis=0) > 0).all() and (corners.min(axis=0) < size).all():  # Not cropped away.
+                    corners_in_turn = tuple(map(tuple, polygon[first:] + polygon[:first]))
+                    lines[-1].append(Reading(_spelt_out(match[0]), 1, corners_in_turn))
             if match[0][-1] in _LINE_END_HYPHENS or match[0] == "\n":
                 lines.append([])
     return [tuple(line) for line in lines if line]
@@ -103,7 +105,7 @@ class Pdf:
     def __init__(self, file: BinaryIO, password: str | None) -> None:
         self._file, self._password = file, password
         with IN_USE:
-            self._document = open_pdf(file, password)
+            self._document = self._opened()
             self._count, self._pages_read = len(self._document), 0
 
     def __len__(self) -> int:
@@ -118,7 +120,7 @@ class Pdf:
         with IN_USE:
             if self._pages_read % _PAGES_BETWEEN_REOPENINGS == 0:  # PDFium keeps all that it has parsed.
                 self._document.close()
-                self._document = open_pdf(self._file, self._password)
+                self._document = self._opened()
         with self._page(index) as page:
             width, height = shown_size(page)
             with contextlib.closing(pdfium.PdfBitmap.new_native(width, height, raw.FPDFBitmap_Gray)) as bitmap:
@@ -130,13 +132,33 @@ class Pdf:
         with self._page(index) as page:
             return _paragraphs(lines_of(page))
 
+    def _opened(self) -> pdfium.PdfDocument:
+        document = open_pdf(self._file, self._password)
+        document.init_forms()
+        return document
+
     @contextlib.contextmanager
     def _page(self, index: int) -> Iterator[pdfium.PdfPage]:
+        """With its form fields and typed notes as a part of it. The file stays as it is."""
         try:
-            with IN_USE, contextlib.closing(self._document[index]) as page:
-                yield page
+            with IN_USE:
+                page = self._document[index]
+                if _has_written_annotations(page) and raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY):
+                    page.close()
+                    page = self._document[index]
+                with contextlib.closing(page):
+                    yield page
         except pdfium.PdfiumError as error:
             raise PictureError("this page is damaged") from error
+
+
+def _has_written_annotations(page: pdfium.PdfPage) -> bool:
+    kinds = set()
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, index)
+        kinds.add(raw.FPDFAnnot_GetSubtype(annotation))
+        raw.FPDFPage_CloseAnnot(annotation)
+    return bool(kinds & {raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT})
 
 
 def _spelt_out(word: str) -> str:

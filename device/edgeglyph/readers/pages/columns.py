@@ -62,16 +62,20 @@ def _runs_of_bands(bands: list[list[Piece]], letter_px: float) -> Iterator[tuple
     has_head, has_foot = (len(bands) > 2 and bool(is_apart[end] and is_one_row[end]) for end in (0, -1))
     first = 0
     while first < len(bands):
-        last, gutters = first, []
+        last, gutters = first, list[int]()
         counts = np.zeros_like(inked[0])
         for end in range(first, len(bands) - has_foot if first or not has_head else 0):
             counts += inked[end]
             strips = _strips(counts)
-            if found := _gutters(strips, counts):
-                last, gutters = end, [gutter * cell_px for gutter in found]
+            found = _gutters(strips, counts)
+            # Columns go on for as long as their gutters do, even where later rows alone would not show them.
+            if gutters and len(found) < len(gutters) and not counts[gutters].any():
+                last = end
+            elif found:
+                last, gutters = end, found
             elif gutters or (len(strips) < 2 and (end > first + 8 or (counts > 0).mean() > 0.6)):
                 break
-        yield [piece for band in bands[first : last + 1] for piece in band], gutters
+        yield [piece for band in bands[first : last + 1] for piece in band], [gutter * cell_px for gutter in gutters]
         first = last + 1
 
 
@@ -83,14 +87,14 @@ def _strips(counts: NDArray[np.int32]) -> list[tuple[int, int]]:
     return list(zip(cells[np.append(0, breaks + 1)].tolist(), cells[np.append(breaks, -1)].tolist(), strict=True))
 
 
-def _gutters(strips: list[tuple[int, int]], counts: NDArray[np.int32]) -> list[float]:
+def _gutters(strips: list[tuple[int, int]], counts: NDArray[np.int32]) -> list[int]:
     """A narrow strip, such as a list's numbers, belongs to the column on its right."""
     filled = ((counts[start : end + 1] > counts[start : end + 1].max() / 2).sum() for start, end in strips)
     columns = [strip for strip, cells in zip(strips, filled, strict=True) if cells > 4 * _NARROWEST_COLUMN]
     rows = sorted(counts[start:end].max() for start, end in columns)
     if len(columns) < 2 or rows[-1] < _FEWEST_ROWS or rows[-2] < 2 or len(strips) > 2 * len(columns):
         return []
-    return [end + 2 for _, end in columns[:-1]]
+    return [next(start for start, _ in strips if start > end) - 3 for _, end in columns[:-1]]
 
 
 def _paragraphs(pieces: Sequence[Piece]) -> list[Block]:

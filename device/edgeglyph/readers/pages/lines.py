@@ -1,10 +1,13 @@
 """Where a row of pieces is to be cut out for reading."""
 
+import bisect
+import itertools
 import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial import polynomial
+from numpy.typing import NDArray
 
 from edgeglyph.arrays import Floats
 from edgeglyph.readers.pages.columns import Row
@@ -16,7 +19,6 @@ from edgeglyph.readers.text.ribbons import Ribbon
 # In heights of the tall letters.
 _ABOVE, _BELOW, _BEYOND = 1.3, 0.42, 0.35
 _WIDEST_SPACE = 3.5
-_TALL_TO_SMALL = 1.45
 
 _NARROWEST, _WIDEST = 19, 33
 """The view's pixels for a stretch of the line that is as long as the view is high."""
@@ -27,6 +29,8 @@ _PX_A_LETTER = 9.6
 class Cut:
     ribbon: Ribbon
     letters: int
+    dash: str = ""
+    """A lone dash is known by its shape. The reader would have nothing to judge its size by."""
 
     @property
     def view_width(self) -> int:
@@ -46,7 +50,32 @@ def cuts_of(row: Row, layers: Layers) -> list[Cut]:
             before.append(piece)
         else:
             stretches.append([piece])
-    return [_cut(Piece.joining(stretch), layers) for stretch in stretches]
+    cuts = [_cut(Piece.joining(stretch), layers) for stretch in stretches]
+    return cuts[:1] + [cut for pair in itertools.pairwise(cuts) for cut in (*_dashes_between(*pair, layers), pair[1])]
+
+
+def _dashes_between(before: Cut, after: Cut, layers: Layers) -> list[Cut]:
+    """A table's empty cells. A row of many is a leader, or a rule."""
+    (start, top), (_, bottom), end = before.ribbon.top[-1], before.ribbon.bottom[-1], after.ribbon.top[0, 0]
+    marks, tall_px = (
+        _small_marks_between(layers, 0.6 * top + 0.4 * bottom, 0.3 * top + 0.7 * bottom),
+        (bottom - top) / (_ABOVE + _BELOW),
+    )
+    dashes = marks[_are_dashes(marks, tall_px) & (marks[:, 0] > start) & (marks[:, 2] < end)]
+    if (np.diff(np.sort(dashes[:, 0])) < 2 * tall_px).any():
+        return []
+    boxes = (Ribbon.of_box(left, top, right, bottom) for left, _, right, _ in sorted(dashes.tolist()))
+    return [Cut(box, 1, "–" if box.length_px > 0.62 * tall_px else "-") for box in boxes]
+
+
+def _small_marks_between(layers: Layers, highest_top: float, lowest_top: float) -> Floats:
+    first, last = (bisect.bisect(layers.small_marks[:, 1], top) for top in (highest_top, lowest_top))
+    return layers.small_marks[first:last]
+
+
+def _are_dashes(marks: Floats, tall_px: float) -> NDArray[np.bool_]:
+    widths, heights = (marks[:, 2:] - marks[:, :2]).T
+    return np.asarray((widths > 2 * heights) & (widths > 0.25 * tall_px) & (widths < 1.7 * tall_px))
 
 
 def _cut(piece: Piece, layers: Layers) -> Cut:
@@ -57,15 +86,16 @@ def _cut(piece: Piece, layers: Layers) -> Cut:
     heights = np.sort(polynomial.polyval(xs, baseline) - piece.letters[:, 1])
     tall_px = max(float(heights[int(0.88 * len(heights))]), 0.7 * piece.letter_px)
     if 0.85 < tall_px / layers.letter_px < 1.15 and len(heights) < 15:  # Small letters alone, as in "was".
-        tall_px *= _TALL_TO_SMALL
+        tall_px = max(tall_px, layers.tall_letter_px)
 
-    marks = layers.small_marks
-    depths = (marks[:, 1] + marks[:, 3]) / 2 - polynomial.polyval(
-        ((marks[:, 0] - centre) / reach).clip(-1, 1), baseline
-    )
-    marks = marks[(depths > -1.05 * tall_px) & (depths < 0.25 * tall_px)]
-    for _ in range(3):  # Punctuation comes up to three marks deep.
-        near = marks[(marks[:, 2] > left - 0.75 * tall_px) & (marks[:, 0] < right + 0.65 * tall_px)]
+    marks = _small_marks_between(layers, piece.box[1] - tall_px, piece.box[3])
+    feet = polynomial.polyval(((marks[:, 0] - centre) / reach).clip(-1, 1), baseline)
+    depths = ((marks[:, 1] + marks[:, 3]) / 2 - feet) / tall_px
+    is_level = (depths > -1.05) & (depths < 0.25)
+    # A minus sign or a list's dash may stand a space away, and other punctuation comes up to three marks deep.
+    gaps_px = tall_px * np.where(_are_dashes(marks, tall_px) & (abs(depths + 0.4) < 0.25), 1.15, 0.7)
+    for _ in range(3):
+        near = marks[is_level & (marks[:, 2] > left - gaps_px) & (marks[:, 0] < right + gaps_px)]
         left, right = near[:, 0].min(initial=left), near[:, 2].max(initial=right)
 
     places = np.linspace(left - _BEYOND * tall_px, right + _BEYOND * tall_px, 7 if len(baseline) > 2 else 2)

@@ -69,10 +69,10 @@ def _paragraphs(
     for block in layout.blocks:
         lines = []
         for row in block:
-            line = []
-            for cut in row:
-                spans = reader.spans(grey, cut)
-                if _is_text(spans, alone=len(row) == 1, is_main=is_main):
+            line, reads = [], [reader.spans(grey, cut) for cut in row]
+            clear = [_is_text(spans, alone=True, is_main=is_main) for spans in reads]
+            for cut, spans in zip(row, reads, strict=True):
+                if _is_text(spans, alone=not any(clear), is_main=is_main):
                     read += [cut.ribbon] * (cut.letters > _LONGEST_STRAY)
                     for span, corners in reader.words(grey, cut, spans):
                         line.append(Reading(span.text, span.confidence, polygon_within(layout.on_page(corners), page)))
@@ -82,12 +82,12 @@ def _paragraphs(
 
 
 def _is_text(spans: list[Span], *, alone: bool, is_main: bool) -> bool:
-    """Dirt and the strokes of drawings read as a few unsure characters."""
+    """Dirt and the strokes of drawings read as a few unsure characters, `alone` in a row without clear text."""
     characters = sum(letter.isalnum() for span in spans for letter in span.text)
     if (alone and not characters) or (not is_main and characters < _LONGEST_STRAY):
         return False
-    is_long = is_main and characters > _LONGEST_STRAY
-    return mean_confidence(spans) > (_LEAST_CONFIDENCE if is_long else _LEAST_CONFIDENCE_OF_STRAY)
+    is_likely = is_main and (characters > _LONGEST_STRAY or not alone)
+    return mean_confidence(spans) > (_LEAST_CONFIDENCE if is_likely else _LEAST_CONFIDENCE_OF_STRAY)
 
 
 def _without_strays_under(paragraphs: list[Paragraph], others: list[Paragraph]) -> list[Paragraph]:

@@ -1,5 +1,7 @@
 """Reading one line of print."""
 
+import re
+
 import numpy as np
 
 from edgeglyph.arrays import Pixels, Quad
@@ -7,10 +9,12 @@ from edgeglyph.readers.pages.lines import Cut
 from edgeglyph.readers.text.recogniser import STEP_PX, VIEW_HEIGHT_PX, Recogniser, Span, word_ribbons
 from edgeglyph.readers.text.ribbons import Ribbon
 
-_TRUST_IN_WORDS = 0.6
+_TRUST_IN_WORDS = 0.35
 _SURE_WORD, _SURE_OTHER = 0.8, 0.98
 _CLOSER_LOOK_PX = 30
 _CLOSER_LOOK_WEIGHT = 2
+_MINUS = re.compile(r"^–(?=\d)")
+"""Other programs take only a hyphen for a number's sign."""
 
 
 class LineReader:
@@ -18,6 +22,8 @@ class LineReader:
         self._recogniser = recogniser
 
     def spans(self, grey: Pixels, cut: Cut) -> list[Span]:
+        if cut.dash:
+            return [Span(cut.dash, 1, 0, 1)]
         view = cut.ribbon.view(grey, cut.view_width, VIEW_HEIGHT_PX)
         return self._recogniser.spans(self._recogniser.chances(view), _TRUST_IN_WORDS)
 
@@ -25,12 +31,14 @@ class LineReader:
         """With their corners, and after a closer look at the unsure ones. Names and numbers have no list to go by."""
         words = []
         for first, ribbon in zip(spans, word_ribbons(cut.ribbon, spans), strict=True):
-            is_sure = first.confidence >= _SURE_OTHER or (
-                first.confidence >= _SURE_WORD and self._recogniser.lexicon.zipf(first.text.strip(".,;:")) > 0
-            )
+            is_sure = first.confidence >= _SURE_OTHER or (first.confidence >= _SURE_WORD and self.knows(first.text))
             corners = np.array([*ribbon.top[[0, -1]], *ribbon.bottom[[-1, 0]]])
-            words.append((first if is_sure else self._looked_at_again(grey, ribbon, first), corners))
+            span = first if is_sure else self._looked_at_again(grey, ribbon, first)
+            words.append((span._replace(text=_MINUS.sub("-", span.text)), corners))
         return words
+
+    def knows(self, word: str) -> bool:
+        return self._recogniser.lexicon.zipf(word.strip(".,;:")) > 0
 
     def _looked_at_again(self, grey: Pixels, ribbon: Ribbon, first: Span) -> Span:
         width = STEP_PX * max(6, round(_CLOSER_LOOK_PX * ribbon.aspect / STEP_PX))

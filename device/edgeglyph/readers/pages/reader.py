@@ -7,7 +7,7 @@ from edgeglyph.cards import ModelSource
 from edgeglyph.readers.pages.ocr import read_line, read_page
 from edgeglyph.readers.pages.page import Page, Paragraph
 from edgeglyph.readers.pages.print import LineReader
-from edgeglyph.readers.pages.text_layer import is_sound
+from edgeglyph.readers.pages.text_layer import completed, is_sound
 from edgeglyph.readers.text.parts import open_parts
 from edgeglyph.sources.documents import PageChoice, chosen_pages, open_document
 from edgeglyph.sources.pictures import PictureSource
@@ -49,5 +49,5 @@ class PageReader:
         """One step of `read`."""
         held = Page(number, grey.shape[1], len(grey), tuple(text_layer), from_text_layer=True)
         if text_layer and not self._force_ocr and is_sound(held.words, grey, self._print):
-            return held
+            return completed(held, grey, self._print)
         return (read_line if cropped else read_page)(self._print, grey, number)
