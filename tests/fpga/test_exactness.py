@@ -21,7 +21,7 @@ QUICK = {
     SMALL_ECP5: {"micro_speech_quantized"},
     LARGE_ECP5: {"kws_ref_model"},
 }
-TOO_MUCH = {(ICEBREAKER, "plate_finder"), (ICEBREAKER, "text_reader")}
+TOO_MUCH = {(ICEBREAKER, "plate_finder")}
 LONG = pytest.mark.long
 
 

@@ -42,7 +42,7 @@ class SearchablePdf:
             is_black_and_white = not cv2.countNonZero(cv2.inRange(picture[..., 0], np.array(1), np.array(254)))
             image = image.convert("1" if is_black_and_white else "L", dither=Image.Dither.NONE)
         image.save(
-            self._folder / f"{self._count}.pdf", dpi=dpi, **{} if image.mode == "1" else {"quality": _JPEG_QUALITY}
+            self._folder / f"{self._count}.pdf", "PDF", dpi=dpi, **{} if image.mode == "1" else {"quality": _JPEG_QUALITY}
         )
         self.add_words(self._count, page)
 

@@ -97,7 +97,7 @@ def _draw(maps: Floats, word: Ribbon) -> None:
     spine, downwards = (each[:, 0] + 1j * each[:, 1] for each in (word.spine, word.bottom - word.top))
     lengths = np.diff(word.distances_px)
     headings = np.exp(1j * np.angle(np.diff(spine)))
-    from_starts = (places[..., None] - spine[:-1]) / headings
+    from_starts = (np.expand_dims(places, -1) - spine[:-1]) / headings
     nearest = abs(from_starts - from_starts.real.clip(0, lengths)).argmin(axis=-1)
     local, heading = np.take_along_axis(from_starts, nearest[..., None], -1)[..., 0], headings[nearest]
     along = word.distances_px[nearest] + local.real
