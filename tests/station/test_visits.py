@@ -152,6 +152,15 @@ def test_only_plates_inside_a_zone_count(start):
     assert texts(station) == ["KL456MN"]
 
 
+def test_a_car_whose_place_is_left_out_of_a_new_zone_is_let_in_when_it_returns(start):
+    station = start('known.plates = ["AB123CD"]')
+    show(station, [scene(("AB123CD", (120, 200), 100))] * 10)
+    station.choices.set_zones([[[0.6, 0], [1, 0], [1, 1], [0.6, 1]]])
+    show(station, [scene()] * 200, fps=5)
+    show(station, passing("AB123CD", x=500))
+    assert [event["event_type"] for event in station.events] == ["known", "known"]
+
+
 def test_a_still_scene_with_a_parked_car_is_hardly_looked_at(reader):
     class Counting(PlateSpotter):
         looks = 0

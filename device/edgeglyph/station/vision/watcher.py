@@ -52,8 +52,9 @@ class Watcher:
             spots = self._spotter.spot(frame, frame.whole if sweep and aiming else window, self._smallest_px, wanted)
         spots = self._follow(frame, spots)
         for track, visit in self.tracker.tracks.items():
-            # A plate that nothing has touched since it was last seen is still there.
-            if visit and track.seen_s >= previous_s and not self._motion.touches(track.spot.box):
+            # A plate that nothing has touched since it was last seen is still there, if motion is watched for there.
+            watched = visit and track.seen_s >= previous_s and self._in_zones(track.spot, frame)
+            if watched and not self._motion.touches(track.spot.box):
                 self.tracker.still_there(track, now_s)
         untouched = [] if sweep else [spot for spot in self.spots if not self._motion.touches(spot.box)]
         shown = [spot if self._in_zones(spot, frame) else _outside(spot) for spot in spots]
