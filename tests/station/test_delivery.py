@@ -5,8 +5,13 @@ import signal
 import pytest
 
 from edgeglyph.cli import main
+from edgeglyph.sources.frames import Box
 from edgeglyph.sources.pictures import load_picture
 from edgeglyph.station.delivery import courier, mqtt
+from edgeglyph.station.delivery.webhook import Webhook
+from edgeglyph.station.errors import DeliveryError
+from edgeglyph.station.vision.evidence import Consensus
+from edgeglyph.station.vision.visits import Event, Visit
 from station.parts import Command, free_port, passing, scene, show, wait_for
 
 KNOWN = 'known.plates = { AB123CD = "Anna" }\n'
@@ -127,3 +132,23 @@ def test_a_post_that_failed_is_repeated_but_never_as_a_trigger(hook, start, capl
     assert [(post["outcome"], post["name"]) for status, post in hook.posts if status == 200] == [("known", "")]
     assert "HTTP 503" in caplog.text
     assert "hunter2" not in caplog.text
+
+
+def test_a_second_event_of_a_visit_outlasts_an_outage_that_begins_after_the_first(hook, start, monkeypatch):
+    station, sent = start(f'{KNOWN}webhook.url = "{hook.url}"'), []
+    visit = Visit(Consensus("AB123CD", 0.9, 3), Box(0, 0, 100, 25), sure=False, seen_s=0)
+
+    def send(self, record, jpeg, is_live):
+        if not visit.sure:  # The car is let in while the first message is on its way.
+            visit.sure = True
+            station._act(Event(visit, None), 0)
+        elif is_live():
+            station.clock.now_s += 60
+            raise DeliveryError("cannot be reached")
+        sent.append(record.outcome)
+
+    monkeypatch.setattr(Webhook, "send", send)
+    station._act(Event(visit, None), 0)
+    wait_for(lambda: station.clock.now_s)
+    delivered(station)
+    assert sent == ["unsure", "known"]

@@ -108,9 +108,11 @@ class Courier:
 
     def _done(self, ids: list[int]) -> None:
         if ids:
-            with self._database.transaction() as connection:
+            with self.handover, self._database.transaction() as connection:
+                # A visit that has been announced again meanwhile keeps its row, for that second message.
+                finished = set(ids) - {record.id for record, _, _ in self._fresh}
                 connection.executemany(
-                    "DELETE FROM outbox WHERE id = ? AND channel = ?", [(visit_id, self.name) for visit_id in ids]
+                    "DELETE FROM outbox WHERE id = ? AND channel = ?", [(visit_id, self.name) for visit_id in finished]
                 )
 
     def _forget_stale(self) -> None:
