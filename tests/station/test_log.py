@@ -123,6 +123,31 @@ def test_the_gate_opens_while_the_log_cannot_be_written_and_the_visit_is_saved_l
     assert (ids(station.database), station.faults()) == ([1], {})
 
 
+def test_a_fault_in_housekeeping_is_withdrawn_without_waiting_for_a_visit(database):
+    clock = SetClock()
+    log = VisitLog(database, LogConfig(), clock)
+    database.rows("PRAGMA query_only = ON")
+    clock.now_s += DAY_S
+    for _ in range(2):
+        log.tidy()
+        assert log.fault
+    database.rows("PRAGMA query_only = OFF")
+    log.tidy()
+    assert log.fault is None
+
+
+def test_a_visit_that_waited_in_memory_gets_its_true_time_too(database):
+    clock = SetClock(0)
+    log = VisitLog(database, LogConfig(), clock)
+    database.rows("PRAGMA query_only = ON")
+    clock.now_s = 10
+    assert not add(log, clock)
+    clock.now_s, clock.date_offset_s, clock.synchronised = 60, 1.8e9, True
+    database.rows("PRAGMA query_only = OFF")
+    log.tidy()
+    assert [record.wall_s for record in find(database)] == [1.8e9 + 10]
+
+
 def test_kills_lose_no_reported_visit():
     report = kills(3)
     assert (report["kills"], report["visits lost"], report["damaged logs"]) == (3, 0, 0)

@@ -7,6 +7,7 @@ import shutil
 import sqlite3
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from edgeglyph.station.clock import Clock
 from edgeglyph.station.config import LogConfig
@@ -28,6 +29,12 @@ _DAY_S = 86400
 logger = logging.getLogger(__name__)
 
 
+class _Entry(NamedTuple):
+    record: Record
+    channels: set[str]
+    log_clock_s: float
+
+
 class VisitLog:
     """Ages are measured on the log's own clock, which runs while the reader does, so no jump of the date can
     delete a visit. Time spent switched off is added when a time server vouches for the dates on both sides."""
@@ -37,7 +44,7 @@ class VisitLog:
         last = database.rows("SELECT seq FROM sqlite_sequence WHERE name = 'visits'")
         self._first_id = last[0][0] + 1 if last else 1
         self._ids = itertools.count(self._first_id)
-        self._unsaved: dict[int, tuple[Record, set[str]]] = {}
+        self._unsaved: dict[int, _Entry] = {}
         saved_s, self._date_offset_s = database.get("clock", (0.0, None))
         newest = database.rows("SELECT log_clock_s FROM visits ORDER BY id DESC LIMIT 1")
         self._clock_offset_s: float = max(saved_s, newest[0][0] if newest else 0) - clock.steady_s()
@@ -51,17 +58,18 @@ class VisitLog:
 
     def save(self, record: Record, jpeg: bytes | None, channels: Iterable[str] = ()) -> bool:
         """Add or replace a visit, and queue it on `channels`. If the disk refuses, it waits in memory for `tidy`."""
-        waiting = {*channels, *self._unsaved.pop(record.id, (record, ()))[1]}
+        first = self._unsaved.pop(record.id, _Entry(record, set(), self._now_s()))
+        entry = _Entry(record._replace(wall_s=first.record.wall_s), {*channels, *first.channels}, first.log_clock_s)
         try:
             try:
-                self._write(record, jpeg if self.free_bytes() > LOW_DISK_BYTES else None, waiting)
+                self._write(entry, jpeg if self.free_bytes() > LOW_DISK_BYTES else None)
             except LogError:
                 self._database.rows("DELETE FROM reserve WHERE rowid = (SELECT max(rowid) FROM reserve)")
-                self._write(record, None, waiting)
+                self._write(entry, None)
         except LogError as error:
             self._complain(error)
             if len(self._unsaved) < _MOST_UNSAVED:
-                self._unsaved[record.id] = record, waiting
+                self._unsaved[record.id] = entry
             return False
         self.fault = None
         return True
@@ -80,26 +88,30 @@ class VisitLog:
         """A short piece of housekeeping, to be called every second or so."""
         try:
             self._keep_time()
-            for record, _ in list(self._unsaved.values())[:20]:
-                if not self.save(record, None):
+            for entry in list(self._unsaved.values())[:20]:
+                if not self.save(entry.record, None):
                     break
             self._prune()
             self._refill_reserve()
+            if self.fault and not self._unsaved:  # No waiting visit will show that the log works again.
+                self._save_clock()
+                self.fault = None
         except LogError as error:
             self._complain(error)
 
     def close(self) -> None:
-        all(self.save(record, None) for record, _ in list(self._unsaved.values()))
+        all(self.save(entry.record, None) for entry in list(self._unsaved.values()))
         with suppress(LogError):
             self._save_clock()
 
     def _now_s(self) -> float:
         return self._clock.steady_s() + self._clock_offset_s
 
-    def _write(self, record: Record, jpeg: bytes | None, channels: Iterable[str]) -> None:
+    def _write(self, entry: _Entry, jpeg: bytes | None) -> None:
+        record, channels, log_clock_s = entry
         with self._database.transaction() as connection:
             _unindex(connection, connection.execute("SELECT id, search_key FROM visits WHERE id = ?", [record.id]))
-            insert_visits(connection, [record], self._now_s())
+            insert_visits(connection, [record], log_clock_s)
             if jpeg:
                 connection.execute("REPLACE INTO pictures VALUES (?, ?)", (record.id, jpeg))
             connection.executemany("REPLACE INTO outbox VALUES (?, ?)", [(record.id, name) for name in channels])
@@ -113,6 +125,9 @@ class VisitLog:
                 "UPDATE visits SET wall_s = log_clock_s + ?, log_clock_s = log_clock_s + ? WHERE id >= ?",
                 offset_s, off_s, self._first_id,
             )  # fmt: skip
+            for record, channels, logged_s in list(self._unsaved.values()):
+                dated = record._replace(wall_s=logged_s + offset_s)
+                self._unsaved[record.id] = _Entry(dated, channels, logged_s + off_s)
             self._clock_offset_s += off_s
             self._date_offset_s, self._date_trusted = offset_s - off_s, True
             self._save_clock()
