@@ -7,7 +7,7 @@ from typing import ClassVar, Generic, TypeVar
 import cv2
 import numpy as np
 
-from edgeglyph.arrays import Floats, Pixels, Quad
+from edgeglyph.arrays import Floats, Pixels
 from edgeglyph.cards import Card, ModelSource, choose_cards
 from edgeglyph.engines import open_networks
 from edgeglyph.errors import ModelError
@@ -58,7 +58,3 @@ def best_guess(chances: Floats) -> tuple[int, float] | None:
     """The class and its chance for a picture that is said to be a character. None if it clearly is not."""
     label = int(chances[:-1].argmax())
     return (label, float(chances[label])) if chances[label] > max(0.15, 0.5 * chances[-1]) else None
-
-
-def polygon_within(quad: Quad, picture: Pixels) -> tuple[tuple[int, int], ...]:
-    return tuple((round(x), round(y)) for x, y in quad.clip(0, picture.shape[1::-1]).tolist())

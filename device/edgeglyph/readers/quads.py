@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from edgeglyph.arrays import Floats, Quad
+from edgeglyph.arrays import Floats, Pixels, Quad
 
 
 def box_quad(left: float, top: float, right: float, bottom: float) -> Quad:
@@ -26,6 +26,11 @@ def extent(points: Floats) -> tuple[float, float]:
     """Width and height of the upright box around (n, 2) points."""
     left, top, right, bottom = bounds(points)
     return right - left, bottom - top
+
+
+def polygon_within(quad: Quad, picture: Pixels) -> tuple[tuple[int, int], ...]:
+    """A reading's corners: whole pixels, inside the picture."""
+    return tuple((round(x), round(y)) for x, y in quad.clip(0, picture.shape[1::-1]).tolist())
 
 
 def transform(points: Floats, source: Quad, target: Quad) -> Floats:

@@ -8,12 +8,12 @@ import cv2
 
 from edgeglyph.arrays import Pixels
 from edgeglyph.cards import ModelSource
-from edgeglyph.readers.classifier import CharacterReader, Classifier, best_guess, polygon_within
+from edgeglyph.readers.classifier import CharacterReader, Classifier, best_guess
 from edgeglyph.readers.digits.views import VIEW_SIZE, cut_view
 from edgeglyph.readers.digits.window import nudged, window_number
 from edgeglyph.readers.digits.written import Number, ink_view, written_numbers
 from edgeglyph.readers.paper.ink import character_ink, shrunk, to_grey
-from edgeglyph.readers.quads import box_quad
+from edgeglyph.readers.quads import box_quad, polygon_within
 from edgeglyph.readers.reading import Reading
 
 _SURE = 0.95

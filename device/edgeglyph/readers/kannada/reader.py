@@ -8,12 +8,12 @@ import numpy as np
 from edgeglyph.arrays import Floats, Pixels
 from edgeglyph.cards import ModelSource
 from edgeglyph.errors import EdgeglyphError
-from edgeglyph.readers.classifier import CharacterReader, Classifier, best_guess, polygon_within
+from edgeglyph.readers.classifier import CharacterReader, Classifier, best_guess
 from edgeglyph.readers.kannada.script import ALPHABET, CHOICES, VIEW_SIZE, ink_view
 from edgeglyph.readers.paper.characters import Script, read_rows
 from edgeglyph.readers.paper.ink import character_ink, find_ink
 from edgeglyph.readers.paper.rows import Page
-from edgeglyph.readers.quads import box_quad
+from edgeglyph.readers.quads import box_quad, polygon_within
 from edgeglyph.readers.reading import Reading
 
 _SCRIPT = Script(widest=3.2, usual_gap=0.3, gap_weight=12, whole_weight=0, may_touch=False, has_signs=False)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from edgeglyph.cards import ModelSource, choose_cards
 from edgeglyph.engines import open_networks
 from edgeglyph.errors import EdgeglyphError, ModelError
-from edgeglyph.readers.classifier import polygon_within
 from edgeglyph.readers.maths.cells import CHANNELS
 from edgeglyph.readers.maths.expression import TOKENS, as_latex, as_mathml
 from edgeglyph.readers.maths.marks import pen_mask
@@ -14,6 +13,7 @@ from edgeglyph.readers.maths.pairs import LINK_CHANNELS
 from edgeglyph.readers.maths.recogniser import Recogniser
 from edgeglyph.readers.maths.views import Writing
 from edgeglyph.readers.paper.ink import find_ink
+from edgeglyph.readers.quads import polygon_within
 from edgeglyph.readers.reading import Reading
 from edgeglyph.sources.pictures import PictureSource, load_picture
 

@@ -4,13 +4,12 @@ import numpy as np
 
 from edgeglyph.arrays import Pixels
 from edgeglyph.errors import PictureError
-from edgeglyph.readers.classifier import polygon_within
 from edgeglyph.readers.pages.layers import inside_any
 from edgeglyph.readers.pages.layout import Layout
 from edgeglyph.readers.pages.lines import Cut, cuts_of
 from edgeglyph.readers.pages.page import Page, Paragraph
 from edgeglyph.readers.pages.print import LineReader
-from edgeglyph.readers.quads import bounds, box_quad
+from edgeglyph.readers.quads import bounds, box_quad, polygon_within
 from edgeglyph.readers.reading import Reading
 from edgeglyph.readers.text.recogniser import Span, mean_confidence
 from edgeglyph.readers.text.ribbons import Ribbon

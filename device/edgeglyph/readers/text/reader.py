@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from edgeglyph.arrays import Pixels
 from edgeglyph.cards import ModelSource
 from edgeglyph.errors import EdgeglyphError
-from edgeglyph.readers.classifier import polygon_within
+from edgeglyph.readers.quads import polygon_within
 from edgeglyph.readers.reading import Reading
 from edgeglyph.readers.text.finder import FRAME_PIXELS, Sighting, scale_for
 from edgeglyph.readers.text.looks import WordReader
