@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from edgeglyph.arrays import Floats, Pixels, Quad
+from edgeglyph.readers.frames import stretched, to_grey
 from edgeglyph.readers.quads import bounds, box_quad
 
 _CONTEXT_SHARE = 0.35
@@ -45,13 +46,11 @@ class Patch:
         to_patch = cv2.getPerspectiveTransform(box_quad(-0.5, -0.5, width - 0.5, height - 0.5), corners)
         flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
         view = cv2.warpPerspective(self.grey, to_patch, self.view_size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-        darkest, brightest, _, _ = cv2.minMaxLoc(view)
-        gain = 255 / max(brightest - darkest, 1)
-        return cv2.convertScaleAbs(view, alpha=gain, beta=-darkest * gain)
+        return stretched(view)
 
 
 def _grey(part: Pixels) -> Pixels:
-    grey = cv2.cvtColor(part, cv2.COLOR_RGB2GRAY) if part.ndim == 3 else part
+    grey = to_grey(part)
     if grey.max() >= _DARK_LEVEL:
         return grey
     # In the dark, noise is the limit: weigh the channels equally, smooth a little, and keep the fractions.

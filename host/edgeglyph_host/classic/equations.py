@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 from edgeglyph import MathsReader
 from edgeglyph.arrays import Floats, Pixels
-from edgeglyph.readers.paper.ink import to_grey
+from edgeglyph.readers.frames import to_grey
 from edgeglyph_host.classic.conjugate_gradient import Perceptron
 from edgeglyph_host.errors import DataError
 from edgeglyph_host.evaluation.maths import evaluate, picture_for

@@ -13,8 +13,8 @@ from sklearn.neural_network import MLPClassifier
 from tqdm import tqdm
 
 from edgeglyph.arrays import Floats, Pixels
+from edgeglyph.readers.frames import to_grey
 from edgeglyph.readers.fuzzy_edges import fuzzy_edges
-from edgeglyph.readers.paper.ink import to_grey
 from edgeglyph.readers.quads import bounds, box_quad
 from edgeglyph.readers.reading import reading_order
 from edgeglyph_host.classic.anfis import Anfis

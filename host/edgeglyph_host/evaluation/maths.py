@@ -14,8 +14,8 @@ from tqdm import tqdm
 
 from edgeglyph import MathsReader, MathsReading, PictureError
 from edgeglyph.arrays import Pixels
+from edgeglyph.readers.frames import to_grey
 from edgeglyph.readers.maths.expression import as_latex
-from edgeglyph.readers.paper.ink import to_grey
 from edgeglyph.sources.pictures import load_picture
 from edgeglyph_host.errors import DataError
 from edgeglyph_host.labels.latex import parse_latex

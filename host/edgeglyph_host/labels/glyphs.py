@@ -14,7 +14,7 @@ from typing import Any, Self
 import numpy as np
 
 from edgeglyph.arrays import Pixels
-from edgeglyph.readers.paper.ink import shrunk
+from edgeglyph.readers.frames import shrunk
 from edgeglyph.readers.quads import bounds
 from edgeglyph.sources.pictures import SUFFIXES
 from edgeglyph_host.errors import DataError

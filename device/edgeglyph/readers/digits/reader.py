@@ -12,7 +12,8 @@ from edgeglyph.readers.classifier import CharacterReader, Classifier, best_guess
 from edgeglyph.readers.digits.views import VIEW_SIZE, cut_view
 from edgeglyph.readers.digits.window import nudged, window_number
 from edgeglyph.readers.digits.written import Number, ink_view, written_numbers
-from edgeglyph.readers.paper.ink import character_ink, shrunk, to_grey
+from edgeglyph.readers.frames import shrunk, to_grey
+from edgeglyph.readers.paper.ink import character_ink
 from edgeglyph.readers.quads import box_quad, polygon_within
 from edgeglyph.readers.reading import Reading
 

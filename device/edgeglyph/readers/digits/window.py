@@ -11,7 +11,7 @@ from edgeglyph.arrays import Box, Floats, Pixels
 from edgeglyph.readers.classifier import Classifier
 from edgeglyph.readers.digits.views import cut_view
 from edgeglyph.readers.digits.written import Number
-from edgeglyph.readers.paper.ink import shrunk, to_grey
+from edgeglyph.readers.frames import shrunk, to_grey
 from edgeglyph.readers.quads import box_quad, extent
 
 _SIDE_PX = 640

@@ -1,12 +1,12 @@
 """From a photo or scan of writing to its ink alone: level, evenly lit, and without ruled lines."""
 
-import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from edgeglyph.arrays import Box, Floats, Pixels, Quad
+from edgeglyph.readers.frames import shrunk, to_grey
 from edgeglyph.readers.paper.rules import tilt_deg, without_rules
 from edgeglyph.readers.quads import box_quad
 
@@ -102,19 +102,6 @@ def isolated(strength: Pixels, mask: Pixels) -> Pixels:
     part = np.s_[top : top + height, left : left + width]
     ink = strength[part] * cv2.dilate(mask[part], _square(3))
     return cv2.convertScaleAbs(ink, alpha=255 / max(1, cv2.mean(ink, mask[part])[0] * 1.25))
-
-
-def shrunk(picture: Pixels, side_px: int) -> Pixels:
-    """By a whole factor, which is several times quicker than by any other."""
-    factor = math.ceil(max(picture.shape[:2]) / side_px)
-    if factor == 1:
-        return picture
-    height, width = (max(1, side // factor) for side in picture.shape[:2])
-    return cv2.resize(picture[: height * factor, : width * factor], (width, height), interpolation=cv2.INTER_AREA)
-
-
-def to_grey(picture: Pixels) -> Pixels:
-    return cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) if picture.ndim == 3 else picture
 
 
 def levelling(angle_deg: float, shape: tuple[int, ...]) -> tuple[Floats, tuple[int, int]]:

@@ -8,7 +8,7 @@ from torch import nn
 from edgeglyph.arrays import Pixels
 from edgeglyph.cards import Card
 from edgeglyph.readers.digits.views import VIEW_SIZE, cut_view
-from edgeglyph.readers.paper.ink import to_grey
+from edgeglyph.readers.frames import to_grey
 from edgeglyph_host.tasks.digits.network import digit_network
 from edgeglyph_host.tasks.digits.views import NOT_A_DIGIT, DigitViews
 from edgeglyph_host.training.classifier import ClassifierTask

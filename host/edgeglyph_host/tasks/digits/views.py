@@ -10,7 +10,7 @@ import numpy as np
 from edgeglyph.arrays import Floats, Pixels
 from edgeglyph.readers.digits.views import VIEW_SIZE, cut_view
 from edgeglyph.readers.digits.written import ink_view
-from edgeglyph.readers.paper.ink import to_grey
+from edgeglyph.readers.frames import to_grey
 from edgeglyph_host.labels.glyphs import Glyph
 from edgeglyph_host.synthetic.clutter import stray_marks
 from edgeglyph_host.synthetic.digits import INK_PX, continental_digit, printed_digits, segment_digits, tight
