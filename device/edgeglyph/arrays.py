@@ -1,10 +1,11 @@
-"""Names for the arrays that cross module boundaries.
+"""Names for the arrays that cross module boundaries, and the one function on them that numpy 1.24 lacks.
 
 OpenCV's own annotations lose the element type, so these document it rather than enforce it.
 """
 
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Pixels: TypeAlias = NDArray[Any]
@@ -18,3 +19,9 @@ Quad: TypeAlias = NDArray[Any]
 
 Box: TypeAlias = tuple[int, int, int, int]
 """Left, top, right and bottom in whole pixels. The last two lie just outside."""
+
+
+def weighted_median(values: Floats, weights: Floats) -> float:
+    order = values.argsort()
+    totals = weights[order].cumsum()
+    return float(values[order[np.searchsorted(totals, totals[-1] / 2)]])

@@ -6,9 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeglyph.arrays import Floats, Pixels
+from edgeglyph.arrays import Floats, Pixels, weighted_median
 from edgeglyph.readers.paper.ink import Ink
-from edgeglyph.readers.paper.rows import weighted_median
 
 _FAINT_MARK, _FAINT_DOT, _FAINT_PIXEL = 0.45, 0.25, 0.2
 """As shares of the pen's strength."""

@@ -10,9 +10,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeglyph.arrays import Floats, Pixels
+from edgeglyph.arrays import Floats, Pixels, weighted_median
 from edgeglyph.readers.frames import scaled
-from edgeglyph.readers.paper.rows import weighted_median
 
 _BACKGROUND_SIDE_PX = 220
 _BACKGROUND_WINDOW = 9

@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 
 from edgeglyph.arrays import Floats, Pixels
-from edgeglyph.readers.paper.ink import levelling
-from edgeglyph.readers.paper.rules import sharpest_rows_deg
+from edgeglyph.readers.tilt import levelling, sharpest_rows_deg
 
 _SAMPLED_LETTERS = 300
 _FEWEST_LETTERS = 12

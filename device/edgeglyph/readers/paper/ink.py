@@ -7,8 +7,9 @@ import numpy as np
 
 from edgeglyph.arrays import Box, Floats, Pixels, Quad
 from edgeglyph.readers.frames import shrunk, to_grey
-from edgeglyph.readers.paper.rules import tilt_deg, without_rules
+from edgeglyph.readers.paper.rules import without_rules
 from edgeglyph.readers.quads import box_quad
+from edgeglyph.readers.tilt import levelling, tilt_deg
 
 SHEET_SIDE_PX = 2100
 """Larger pictures are shrunk to this. A ballpoint's line on a whole A4 page is then still two pixels wide."""
@@ -102,15 +103,6 @@ def isolated(strength: Pixels, mask: Pixels) -> Pixels:
     part = np.s_[top : top + height, left : left + width]
     ink = strength[part] * cv2.dilate(mask[part], _square(3))
     return cv2.convertScaleAbs(ink, alpha=255 / max(1, cv2.mean(ink, mask[part])[0] * 1.25))
-
-
-def levelling(angle_deg: float, shape: tuple[int, ...]) -> tuple[Floats, tuple[int, int]]:
-    """The (3, 3) turn that undoes a tilt, and the width and height that then hold the whole picture."""
-    turn = cv2.getRotationMatrix2D((0, 0), angle_deg, 1)
-    corners = cv2.transform(box_quad(0, 0, shape[1], shape[0])[None], turn).reshape(4, 2)
-    turn[:, 2] = -corners.min(axis=0)
-    width, height = np.ceil(np.ptp(corners, axis=0)).astype(int).tolist()
-    return np.vstack([turn, [0, 0, 1]]), (width, height)
 
 
 def _is_dark_character(grey: Pixels) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edgeglyph.arrays import Box, Floats, Pixels
+from edgeglyph.arrays import Box, Floats, Pixels, weighted_median
 from edgeglyph.readers.paper.ink import Ink, isolated
 
 SHORTEST_WRITING_PX = 9
@@ -181,9 +181,3 @@ def _stacked(marks: list[Piece]) -> list[Piece]:
 
 def _shared_width(one: Box, other: Box) -> float:
     return (min(one[2], other[2]) - max(one[0], other[0])) / min(one[2] - one[0], other[2] - other[0])
-
-
-def weighted_median(values: Floats, weights: Floats) -> float:
-    order = values.argsort()
-    totals = weights[order].cumsum()
-    return float(values[order[np.searchsorted(totals, totals[-1] / 2)]])

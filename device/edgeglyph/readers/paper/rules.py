@@ -1,6 +1,4 @@
-"""The tilt of a page, and its ruled lines."""
-
-import math
+"""Removing a page's ruled lines."""
 
 import cv2
 import numpy as np
@@ -8,38 +6,8 @@ from numpy.typing import NDArray
 
 from edgeglyph.arrays import Floats, Pixels
 
-MAX_TILT_DEG = 15
-
-_SAMPLED_POINTS = 12_000
-# Below this many stroke widths across, the ink may be one character, whose slant is no tilt.
-_SHORTEST_ROW = 45
 _SLENDERNESS = 60
 _COLUMNS = 500
-
-
-def tilt_deg(mask: Pixels, stroke_px: float) -> float:
-    """The angle, clockwise, at which the ink falls into the sharpest rows. 0 if there is no clear one."""
-    points = cv2.findNonZero(mask)
-    if points is None:
-        return 0
-    xs, ys = points.reshape(-1, 2)[:: 1 + len(points) // _SAMPLED_POINTS].T.astype(np.float32)
-    if np.ptp(xs) < _SHORTEST_ROW * stroke_px:
-        return 0
-    return sharpest_rows_deg(xs, ys, 3)
-
-
-def sharpest_rows_deg(xs: Floats, ys: Floats, row_px: float) -> float:
-    """The same for any points, which are counted in rows of this height."""
-    ys = ys + np.random.default_rng(0).random(len(ys), np.float32)  # Or whole pixels would favour 0 degrees.
-
-    def sharpness(angle_deg: float) -> float:
-        rows = (ys - xs * math.tan(math.radians(angle_deg))) / row_px
-        counts = np.bincount((rows - rows.min()).astype(np.intp))
-        return float(counts @ counts)
-
-    best = max(np.arange(-MAX_TILT_DEG, MAX_TILT_DEG + 0.1, 0.5).tolist(), key=sharpness)
-    best = max((best + np.arange(-0.4, 0.5, 0.1)).tolist(), key=sharpness)
-    return float(best) if sharpness(best) > 1.08 * sharpness(0) else 0
 
 
 def without_rules(strength: Pixels, floor: int, shortest_share: float = 0.4, *, has_bars: bool = False) -> Pixels:
