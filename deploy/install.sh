@@ -26,16 +26,16 @@ check_system() {
         # pip goes by the kernel, which is 64-bit on a Pi 4 or 5 even under the 32-bit system.
         [[ $(uname -m) == armv7l && $("$python" -V) == "Python 3.11."* ]] ||
             fail "no runtime for the networks exists for this 32-bit system: use the 64-bit Raspberry Pi OS"
+        echo "This system is 32-bit: its runtime lacks the fast kernels, and PyPI has no OpenCV or Pillow built for it."
+        echo "If the installation fails or the reader is slow, use the 64-bit Raspberry Pi OS."
     fi
 }
 
 install_system_packages() {
-    local packages=(passwd python3-venv python3-numpy) package
+    local packages=(passwd python3-venv python3-numpy)
     apt-get update -qq
-    for package in python3-picamera2 python3-gpiozero python3-lgpio; do
-        # Other Debian systems lack these, and can still use USB and network cameras.
-        if apt-cache show "$package" 2>/dev/null | grep '^Version' >/dev/null; then packages+=("$package"); fi
-    done
+    # Other Debian systems lack it, and can still use USB and network cameras.
+    if apt-cache show python3-picamera2 2>/dev/null | grep '^Version' >/dev/null; then packages+=(python3-picamera2); fi
     DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300 install -qq -y --no-install-recommends \
         "${packages[@]}" </dev/null
 }
