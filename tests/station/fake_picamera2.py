@@ -1,6 +1,7 @@
-"""A strict stand-in for picamera2 0.3.38 on a Pi 4: its checks, padded rows, byte orders, few buffers and time-outs."""
+"""A strict stand-in for picamera2 0.3.36 on a Pi 4: its checks, padded rows, colours, few buffers and time-outs."""
 
 import contextlib
+import os
 import time
 from dataclasses import dataclass
 
@@ -12,6 +13,13 @@ import numpy as np
 class Transform:
     hflip: bool = False
     vflip: bool = False
+
+
+class ColorSpace:
+    """Each is the share of red and of blue in its luma. Both have video's limited range."""
+
+    Rec709 = staticmethod(lambda: (0.2126, 0.0722))
+    Smpte170m = staticmethod(lambda: (0.299, 0.114))
 
 
 class Board:
@@ -34,19 +42,30 @@ class Picamera2:
     board = None
 
     def __init__(self, camera_num=0):
+        # The real one also makes its pipe first, and only an open camera's `close` closes the writing end.
+        self.notifyme_r, self.notifyme_w = os.pipe()
+        self.is_open = False
         if camera_num or not self.board.plugged:
-            raise RuntimeError(f"No camera number {camera_num} found")
+            raise IndexError("list index out of range")
         if self.board.camera:
             raise RuntimeError("Camera __init__ sequence did not complete.")
         self.board.camera, self.board.opened = self, self.board.opened + 1
         self.camera_controls, self.controls = self.board.controls, {}
         self.config, self.started, self.held, self.stuck_job = None, False, 0, False
+        self.is_open = True
 
-    def create_video_configuration(self, main, lores=None, transform=None, buffer_count=6, controls=(), queue=True):
+    def __del__(self):
+        os.close(self.notifyme_r)
+
+    def create_video_configuration(
+        self, main, lores=None, transform=None, colour_space=None, buffer_count=6, controls=(), queue=True
+    ):
         for stream in main, lores:
             if set(stream) - {"format", "size", "stride", "preserve_ar"}:
                 raise ValueError("Bad key")
         streams = {"main": {"format": "XBGR8888"} | main, "lores": {"format": "YUV420"} | lores}
+        is_small = any(np.less(main["size"], (1280, 720)))
+        streams["colour_space"] = colour_space or (ColorSpace.Smpte170m() if is_small else ColorSpace.Rec709())
         return streams | {"transform": transform, "buffer_count": buffer_count, "controls": controls, "queue": queue}
 
     def configure(self, config):
@@ -94,7 +113,9 @@ class Picamera2:
 
     def close(self):
         assert not self.stuck_job, "stopping queues up behind the capture that timed out"
-        self.started, self.board.camera = False, None
+        if self.is_open:
+            os.close(self.notifyme_w)
+            self.is_open, self.started, self.board.camera = False, False, None
 
 
 class Request:
@@ -114,7 +135,10 @@ class Request:
         bgr = cv2.resize(self._picture, (width, height), interpolation=cv2.INTER_AREA)
         if stream["format"] != "YUV420":
             return bgr if stream["format"] == "RGB888" else bgr[..., ::-1].copy()
-        packed = cv2.cvtColor(bgr, cv2.COLOR_BGR2YUV_I420)
-        luma = np.pad(packed[:height], ((0, 0), (0, stride - width)), constant_values=255)
-        chroma = np.pad(packed[height:].reshape(height, -1), ((0, 0), (0, (stride - width) // 2)), constant_values=255)
-        return np.concatenate([luma.ravel(), chroma.ravel()]).reshape(height * 3 // 2, stride)
+        red, blue = self.camera.config["colour_space"]
+        luma = bgr @ np.array([blue, 1 - red - blue, red])
+        differences = (bgr[..., 0] - luma) / (1 - blue), (bgr[..., 2] - luma) / (1 - red)
+        chroma = np.vstack([cv2.resize(plane, (width // 2, height // 2)) for plane in differences])
+        luma = np.pad(16 + luma * 219 / 255, ((0, 0), (0, stride - width)), constant_values=255)
+        chroma = np.pad(128 + chroma * 112 / 255, ((0, 0), (0, (stride - width) // 2)), constant_values=255)
+        return np.concatenate([luma.ravel(), chroma.ravel()]).round().astype(np.uint8).reshape(-1, stride)

@@ -1,5 +1,7 @@
+import gc
 import itertools
 import json
+import os
 import signal
 import socket
 import sys
@@ -57,6 +59,28 @@ def test_the_pi_camera_gives_true_colours_from_padded_rows_of_both_streams(board
     for scale in 1, 0.5:
         picture = frame.colour(frame.whole, scale)
         assert cv2.absdiff(picture, cv2.resize(PARKED[..., ::-1], picture.shape[1::-1])).mean() < 3
+
+
+def test_a_small_pi_picture_keeps_its_colours(board):
+    board.picture = PARKED.copy()
+    board.picture[:] = 40, 30, 220
+    with closing(pi_camera(width=640, height=480)()) as frames:
+        frame = next(frames)
+    assert frame.colour(frame.whole, 1)[0, 0].tolist() == pytest.approx([220, 30, 40], abs=2)
+
+
+@pytest.mark.parametrize("is_plugged", [False, True])
+def test_retrying_a_missing_or_busy_pi_camera_leaves_no_files_open(board, is_plugged):
+    def count_files():
+        gc.collect()
+        return len(os.listdir("/dev/fd"))  # noqa: PTH208
+
+    board.plugged, board.camera = is_plugged, "another program's"
+    open_frames, before = pi_camera(), count_files()
+    for _ in range(20):
+        with pytest.raises(SourceError, match="missing or in use"):
+            next(open_frames())
+    assert count_files() <= before
 
 
 def test_the_pi_camera_gets_only_the_controls_that_it_has(board):

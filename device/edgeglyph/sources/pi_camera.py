@@ -1,11 +1,13 @@
 """A Raspberry Pi camera, through picamera2: a small stream to find plates in, and the full one to read them."""
 
+import os
 import time
 from collections.abc import Generator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from libcamera import Transform
+from libcamera import ColorSpace, Transform
 from picamera2 import Picamera2
 
 from edgeglyph.arrays import Pixels
@@ -28,12 +30,7 @@ class PiSettings:
 
 
 def pi_frames(number: int, settings: PiSettings) -> Generator[Frame, None, None]:
-    try:
-        camera = Picamera2(number)
-    except (RuntimeError, IndexError) as error:
-        raise SourceError(
-            f"Pi camera {number} is missing or in use; check its cable, and run: rpicam-hello --list-cameras"
-        ) from error
+    camera = _open(number)
     try:
         _configure(camera, settings)
         camera.start()
@@ -54,6 +51,23 @@ def pi_frames(number: int, settings: PiSettings) -> Generator[Frame, None, None]
         camera.close()
 
 
+def _open(number: int) -> Any:
+    # In two steps, because a failed one leaves a pipe open, and retrying would use up the process's files.
+    camera = Picamera2.__new__(Picamera2)
+    try:
+        camera.__init__(number)
+    except (RuntimeError, IndexError, OSError) as error:
+        with suppress(AttributeError, OSError):
+            if camera.is_open:
+                camera.close()
+            elif os.path.sameopenfile(camera.notifyme_r, camera.notifyme_w):
+                os.close(camera.notifyme_w)
+        raise SourceError(
+            f"Pi camera {number} is missing or in use; check its cable, and run: rpicam-hello --list-cameras"
+        ) from error
+    return camera
+
+
 def _configure(camera: Any, settings: PiSettings) -> None:
     frame_us = round(1e6 / settings.fps)
     wanted: dict[str, Any] = {"FrameDurationLimits": (frame_us, frame_us), "ExposureValue": settings.brightness_stops}
@@ -66,6 +80,7 @@ def _configure(camera: Any, settings: PiSettings) -> None:
         main={"format": "YUV420", "size": settings.size},
         lores={"format": "YUV420", "size": (width // 4 * 2, height // 4 * 2)},
         transform=Transform(hflip=settings.upside_down, vflip=settings.upside_down),
+        colour_space=ColorSpace.Rec709(),  # What YuvFrame decodes. Below 720p the default is another.
         buffer_count=4,
         queue=False,
         controls={name: value for name, value in wanted.items() if name in camera.camera_controls},
