@@ -56,8 +56,8 @@ def test_an_icebreaker_is_found_written_and_tested(export, port, plug_in, fake_t
     status, printed = flash("fpga", export)
     assert (status, "keypad: runs in" in printed, "passed its self-test" in printed) == (0, True, True), printed
     assert calls() == [
-        f"iceprog -d s:0x0403:0x6010:ib1 -o 262144 {export}/models.bin",
         f"iceprog -d s:0x0403:0x6010:ib1 -o 0 {export}/bitstream.bin",
+        f"iceprog -d s:0x0403:0x6010:ib1 -o 262144 {export}/models.bin",
     ]
     assert (flash("fpga", export, "--check")[0], len(calls())) == (0, 2)
 
@@ -91,8 +91,21 @@ def test_a_ulx3s_is_written_only_if_it_has_the_right_chip(tmp_path, plug_in, fak
     flash("fpga", export)
     assert calls()[2:] == [
         f"openFPGALoader -b ulx3s --ftdi-serial K0 -f --verify -o {offset} {export}/{name}"
-        for offset, name in ((4194304, "models.bin"), (0, "bitstream.bin"))
+        for offset, name in ((0, "bitstream.bin"), (4194304, "models.bin"))
     ]
+
+
+def test_a_blank_ulx3s_gets_its_bitstream_and_a_small_flash_is_named(tmp_path, plug_in, fake_tool, flash):
+    export, written = write_export(tmp_path / "export", BOARDS["ulx3s-85f"]), tmp_path / "written"
+    plug_in(FT231X, "ULX3S FPGA 85K v3.0.3", "ulx3s")
+    fake_tool(
+        "openFPGALoader",
+        f"""case "$*" in *--detect) echo 'model  LFE5U-85'; exit;; *"-o 0 "*) touch {written};; esac
+        [ -e {written} ] || {{ echo 'Refresh: FAIL'; exit 1; }}
+        case "$*" in *"-o 4194304 "*) echo 'flash overflow'; exit 1;; esac""",
+    )
+    status, printed = flash("fpga", export)
+    assert (status, written.exists(), "the flash is too small" in printed) == (2, True, True), printed
 
 
 @pytest.mark.parametrize(
@@ -133,7 +146,7 @@ def test_a_running_soc_gives_away_another_board(port, tmp_path, fake_tool, flash
         ("report.json", "[]", "report.json: "),
         ("report.json", '{"board": "pico"}', "was built for the pico"),
         ("report.json", '{"format_version": 2}', "newer edgeglyph"),
-        ("report.json", '{"board": "icebreaker", "sha256": {}}', "'image_offset' is missing"),
+        ("report.json", '{"board": "icebreaker", "sha256": {}}', "'bitstream' is missing"),
         ("report.json", '{"board": "icebreaker", "sha256": {"../calls": ""}}', "outside its folder"),
     ],
 )

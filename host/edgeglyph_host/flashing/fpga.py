@@ -30,6 +30,7 @@ _ADVICE = {
     "unable to open ftdi": _CANNOT_OPEN,
     "found difference": _READS_BACK_WRONG,
     "verification failed": _READS_BACK_WRONG,
+    "flash overflow": "the flash is too small; the models need one of 16 MiB, which some early ULX3S boards lack",
     "block protection is set": "the flash is write-protected; run that command once yourself, with --unprotect-flash",
 }
 
@@ -39,7 +40,7 @@ class Export:
     board: Board
     design: int
     writes: tuple[tuple[int, Path], ...]
-    """Offsets in the flash. The image goes first, because the SoC looks for it once, when the bitstream starts."""
+    """Offsets in the flash. Each write restarts the FPGA, and openFPGALoader fails if that finds no bitstream."""
     models: dict[str, str]
     """Names by SHA-256."""
 
@@ -68,7 +69,7 @@ def flash_fpga(steps: Steps, folder: Path, port: str | None, stated_board: str |
 
 
 def _describe(report: dict[str, Any], folder: Path) -> Export:
-    places = (int(report["image_offset"]), report["image"]), (0, report["bitstream"])
+    places = (0, report["bitstream"]), (int(report["image_offset"]), report["image"])
     if unlisted := [name for _, name in places if name not in report["sha256"]]:
         raise ValueError(f"the report has no SHA-256 for {unlisted[0]}")
     return Export(
