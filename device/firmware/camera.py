@@ -25,6 +25,9 @@ _SET_UP = (
     (0x3010, b"\x01"),  # 320x240
     (0x0340, b"\x01\x04"),  # lines in a frame
     (0x0342, b"\x01\x78"),  # clocks in a line
+    # After a reset, both of these are longer than this frame.
+    (0x0202, b"\x00\xbc"),  # lines of exposure to start with
+    (0x2105, b"\x01\x02"),  # most lines of exposure: two less than the frame
     (0x2100, b"\x01"),  # automatic exposure
     (0x0104, b"\x01"),  # apply these
     (_STREAMING, b"\x01"),

@@ -85,10 +85,17 @@ class Sensor:
     def read(self, register, count):
         return bytes(({0: 0x01, 1: 0xB0} | self.registers).get(register + index, 0) for index in range(count))
 
+    def _word(self, register):
+        return int.from_bytes(self.read(register, 2))
+
     def frame(self):
         is_streaming = all(
             self.registers.get(key) == value for key, value in {0x100: 1, 0x3059: 0x22, 0x3060: 8}.items()
         )
+        if is_streaming:
+            # The exposure and its limit, with their values after a reset, must end two lines before the frame does.
+            longest = max(self._word(0x0202) or 0x0108, self._word(0x2105) or 0x0154)
+            assert longest <= self._word(0x0340) - 2
         return np.pad(self.picture, BORDER_PX, constant_values=0x55) if is_streaming else None
 
 
