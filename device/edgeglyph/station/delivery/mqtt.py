@@ -55,7 +55,8 @@ def connect(config: MqttConfig, client_id: str, will_topic: str | None = None) -
 
 def disconnect(client: Client) -> None:
     client.disconnect()
-    client.loop_stop()
+    with suppress(AttributeError):  # paho forgets its thread as that ends, which may be just before it is joined.
+        client.loop_stop()
 
 
 class Mqtt:
