@@ -13,6 +13,7 @@ from edgeglyph.readers.maths.pairs import LINK_CHANNELS
 from edgeglyph.readers.maths.recogniser import Recogniser
 from edgeglyph.readers.maths.views import Writing
 from edgeglyph.readers.paper.ink import find_ink
+from edgeglyph.readers.paper.rules import UNDER_MATHS
 from edgeglyph.readers.quads import polygon_within
 from edgeglyph.readers.reading import Reading
 from edgeglyph.sources.pictures import PictureSource, load_picture
@@ -51,7 +52,7 @@ class MathsReader:
         `cropped` says that the picture is one expression. Raises PictureError if it cannot be decoded.
         """
         picture = load_picture(source)
-        ink = find_ink(picture, has_bars=True)
+        ink = find_ink(picture, UNDER_MATHS)
         mask, readings = pen_mask(ink), []
         for line in self._recogniser.lines(Writing(ink.strength, mask), is_one=cropped) if mask.any() else ():
             row, polygon = line.layout.row, polygon_within(ink.outline(line.box), picture)

@@ -7,7 +7,7 @@ import numpy as np
 
 from edgeglyph.arrays import Box, Floats, Pixels, Quad
 from edgeglyph.readers.frames import shrunk, to_grey
-from edgeglyph.readers.paper.rules import without_rules
+from edgeglyph.readers.paper.rules import IN_CLOSE_UP, UNDER_CHARACTERS, Ruling, without_rules
 from edgeglyph.readers.quads import box_quad
 from edgeglyph.readers.tilt import levelling, tilt_deg
 
@@ -39,11 +39,8 @@ class Ink:
         return cv2.transform(box_quad(*box)[None], self.to_picture).reshape(4, 2)
 
 
-def find_ink(picture: Pixels, *, has_bars: bool = False) -> Ink:
-    """Dark or light writing of any colour, in an RGB or grey picture. A blank page has an empty mask.
-
-    `has_bars` is for writing with long, straight strokes of its own, which must not pass for ruled lines.
-    """
+def find_ink(picture: Pixels, ruling: Ruling = UNDER_CHARACTERS) -> Ink:
+    """Dark or light writing of any colour, in an RGB or grey picture. A blank page has an empty mask."""
     small = shrunk(picture, SHEET_SIDE_PX)
     # A fine pen must still show in the overview of a long strip.
     overview = to_grey(shrunk(small, round(_OVERVIEW_SIDE_PX * max(1, small.shape[1] / len(small) / 4))))
@@ -58,7 +55,7 @@ def find_ink(picture: Pixels, *, has_bars: bool = False) -> Ink:
         strength = cv2.warpAffine(strength, to_level[:2], size)
         ground = cv2.warpAffine(ground, to_level[:2], size, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
     floor = _noise_floor(strength if not angle_deg else _middle(strength))
-    strength = without_rules(strength, floor, has_bars=has_bars)
+    strength = without_rules(strength, floor, ruling)
     mask = _strokes(strength, floor)
     scale = np.diag([picture.shape[1] / small.shape[1], picture.shape[0] / small.shape[0], 1])
     return Ink(
@@ -83,7 +80,7 @@ def character_ink(picture: Pixels) -> Pixels | None:
     height, width = mask.shape
     if (mask[:, 0].any() and mask[:, -1].any()) or (mask[0].any() and mask[-1].any()):
         # In a tight crop, a line from edge to edge is part of the character.
-        unruled = without_rules(strength, floor, shortest_share=0.95)
+        unruled = without_rules(strength, floor, IN_CLOSE_UP)
         left, top, box_width, box_height = cv2.boundingRect(others := _strokes(unruled, floor))
         if left > 0 and top > 0 and left + box_width < width and top + box_height < height and box_height > height / 4:
             strength, mask = unruled, others

@@ -1,43 +1,63 @@
 """Removing a page's ruled lines."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from edgeglyph.arrays import Floats, Pixels
 
-_SLENDERNESS = 60
 _COLUMNS = 500
 
 
-def without_rules(strength: Pixels, floor: int, shortest_share: float = 0.4, *, has_bars: bool = False) -> Pixels:
+@dataclass(frozen=True)
+class Ruling:
+    """How to tell a ruled line from a stroke."""
+
+    shortest_share: float = 0.4
+    """Of the picture's side."""
+    slenderness: float = 60
+    """The least length, in the line's own thicknesses."""
+    pieces: int = 20
+    """A line is straight in each of this many parts of the side."""
+    may_have_gaps: bool = True
+    among_bars: bool = False
+    """The writing has long, straight strokes of its own, so a line's strength and company count too."""
+
+
+UNDER_CHARACTERS = Ruling()
+UNDER_MATHS = Ruling(slenderness=25, among_bars=True)
+IN_CLOSE_UP = Ruling(shortest_share=0.95, slenderness=12, pieces=3, may_have_gaps=False)
+
+
+def without_rules(strength: Pixels, floor: int, ruling: Ruling) -> Pixels:
     """Level ink less its long, thin lines both ways. Strokes that cross a line stay whole."""
-    across = _without_level_rules(strength, floor, shortest_share, has_bars)
-    return cv2.transpose(_without_level_rules(cv2.transpose(across), floor, shortest_share, has_bars))
+    across = _without_level_rules(strength, floor, ruling)
+    return cv2.transpose(_without_level_rules(cv2.transpose(across), floor, ruling))
 
 
-def _without_level_rules(strength: Pixels, floor: int, shortest_share: float, has_bars: bool) -> Pixels:
-    one_character = shortest_share > 0.5
+def _without_level_rules(strength: Pixels, floor: int, ruling: Ruling) -> Pixels:
     # Lines are thickened, and found piece by piece, since perspective and curled paper bend them.
     # They change slowly along their length, so some of the columns will do.
     step = 1 + strength.shape[1] // _COLUMNS
     thick = cv2.erode(cv2.dilate(strength, np.ones((3, 3), np.uint8)), np.ones((1, step), np.uint8))
     thick = np.ascontiguousarray(thick[:, step // 2 :: step])
     width = thick.shape[1]
-    piece = np.ones((1, max(width // (3 if one_character else 20), 15) | 1), np.uint8)
+    piece = np.ones((1, max(width // ruling.pieces, 15) | 1), np.uint8)
     lines = cv2.morphologyEx(thick, cv2.MORPH_OPEN, piece)
     found = (lines > floor // 2).view(np.uint8)
     if not found.any():
         return strength
-    mended = found if one_character else cv2.morphologyEx(found, cv2.MORPH_CLOSE, piece)
+    mended = cv2.morphologyEx(found, cv2.MORPH_CLOSE, piece) if ruling.may_have_gaps else found
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mended)
     lengths = stats[:, cv2.CC_STAT_WIDTH]
     thicknesses = np.maximum(1, stats[:, cv2.CC_STAT_AREA] / np.maximum(1, lengths) - 3)
-    slender = step * lengths > (12 if one_character else 25 if has_bars else _SLENDERNESS) * thicknesses
-    ruled = slender & (lengths >= shortest_share * width)
+    slender = step * lengths > ruling.slenderness * thicknesses
+    ruled = slender & (lengths >= ruling.shortest_share * width)
     ruled[0] = False
     may_be_rules = np.ones_like(ruled)
-    if has_bars and ruled.any():
+    if ruling.among_bars and ruled.any():
         levels = np.full(len(stats), 255.0)
         for label in np.flatnonzero(slender[1:]) + 1:
             left, top, length, height, _ = stats[label]
