@@ -9,6 +9,7 @@ from edgeglyph import PlateReader
 from edgeglyph_host.cli import main
 from edgeglyph_host.evaluation.plates import evaluate, summarise
 from edgeglyph_host.labels import load_dataset
+from edgeglyph_host.labels.examples import Dataset, Example, Plate
 from support import LABELS, PICTURES, SAMPLE, SHARED_DATA, needs_real_photos
 
 
@@ -82,3 +83,16 @@ def test_shop_signs_are_not_plates():
     scores = real_scores("text/test-photos-totaltext.zip")
     assert scores["photos_without_plates"] == 149
     assert scores["photos_with_invented_plates"] <= 3
+
+
+def test_a_whole_photo_labelled_with_its_text_alone_is_read_once():
+    class Counting(PlateReader):
+        looks = 0
+
+        def examine(self, source, *, cropped=False):
+            self.looks += 1
+            return super().examine(source, cropped=cropped)
+
+    reader = Counting()
+    (outcome,) = evaluate(reader, Dataset("texts", [Example(SAMPLE, (Plate(None, "AB123CD"),))]))
+    assert (outcome.found("AB123CD"), reader.looks) == (True, 1)

@@ -62,6 +62,11 @@ def without_overlaps(ranked: Sequence[Quad], limit: float, *, of_smaller: bool =
     return kept
 
 
+def overlap(first: Quad, second: Quad, limit: float, *, of_smaller: bool = False) -> bool:
+    """Whether two quads overlap by more than `limit`, as `without_overlaps` measures it."""
+    return without_overlaps([first, second], limit, of_smaller=of_smaller) == [0]
+
+
 def tilt_inside(box: Quad, guide: Quad) -> Quad:
     """The parallelogram that fills an upright box and whose sides run as those of `guide` do."""
     sides = _SIDES_FROM_CORNERS @ guide

@@ -6,10 +6,10 @@ from typing import Any
 
 from edgeglyph import PlateReader
 from edgeglyph.arrays import Pixels
-from edgeglyph.readers.plates.decoding import merge_twins
 from edgeglyph_host.bench import peers
 from edgeglyph_host.bench.race import OURS, processor, race, set_up
 from edgeglyph_host.errors import DataError
+from edgeglyph_host.evaluation.plates import is_among, percent
 from edgeglyph_host.labels import load_dataset
 from edgeglyph_host.synthetic.samples import sample_scene
 
@@ -50,8 +50,7 @@ def describe(report: dict[str, Any]) -> str:
 
 def _exact_percent(reads: list[list[str]], frames: list[Frame]) -> float | None:
     pairs = zip(reads, frames, strict=True)
-    hits = [merge_twins(label) in map(merge_twins, texts) for texts, (_, labels) in pairs for label in labels]
-    return round(100 * sum(hits) / len(hits), 1) if hits else None
+    return percent([is_among(label, texts) for texts, (_, labels) in pairs for label in labels])
 
 
 def _labelled_frames(data: Path) -> list[Frame]:

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageOps
 from edgeglyph import PlateReading
 from edgeglyph.arrays import Pixels, Quad
 from edgeglyph.output.annotate import drawable, label_font, save_new
-from edgeglyph.readers.quads import bounds, box_quad, grow, without_overlaps
+from edgeglyph.readers.quads import bounds, box_quad, grow, overlap
 from edgeglyph_host.evaluation import glyphs, maths, plates, words
 from edgeglyph_host.labels.words import words_of
 
@@ -85,7 +85,7 @@ def _part(picture: Pixels, outline: Quad) -> Image.Image:
 
 
 def _overlap(first: Quad, second: Quad) -> bool:
-    return without_overlaps([box_quad(*bounds(first)), box_quad(*bounds(second))], 0.3, of_smaller=True) == [0]
+    return overlap(box_quad(*bounds(first)), box_quad(*bounds(second)), 0.3, of_smaller=True)
 
 
 def _tile(picture: Image.Image, lines: list[str]) -> Image.Image:

@@ -13,7 +13,7 @@ from edgeglyph import DigitReader, KannadaReader, Reading
 from edgeglyph.arrays import Pixels, Quad
 from edgeglyph.readers.kannada.script import KINDS
 from edgeglyph.readers.paper.ink import character_ink
-from edgeglyph.readers.quads import bounds, grow, without_overlaps
+from edgeglyph.readers.quads import bounds, grow, overlap
 from edgeglyph_host.labels.glyphs import Glyph
 from edgeglyph_host.synthetic.digits import meter_window
 from edgeglyph_host.synthetic.paper import GROUNDS, photographed_sheet
@@ -120,7 +120,7 @@ def _matched(picture: Pixels, labels: list[str], outlines: list[Quad], reads: Se
     """Each label with the first read that lies on it, and then the reads that are left."""
     unused = list(reads)
     for label, outline in zip(labels, outlines, strict=True):
-        read = next((read for read in unused if without_overlaps([outline, read.quad], 0.4) == [0]), None)
+        read = next((read for read in unused if overlap(outline, read.quad, 0.4)), None)
         if read:
             unused.remove(read)
         yield Outcome(_around(picture, outline), label, read)

@@ -1,7 +1,7 @@
 """The plate score: the share of labelled plates whose whole text is among the reads of their photo."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,10 +10,10 @@ from tqdm import tqdm
 from edgeglyph import PlateReader, PlateReading
 from edgeglyph.arrays import Pixels, Quad
 from edgeglyph.readers.plates.decoding import merge_twins
-from edgeglyph.readers.quads import without_overlaps
+from edgeglyph.readers.quads import overlap
 from edgeglyph_host.evaluation.conditions import CONDITIONS
 from edgeglyph_host.labels.examples import Dataset, Example
-from edgeglyph_host.labels.locate import locate
+from edgeglyph_host.labels.locate import search
 
 _SURE = 0.99
 
@@ -35,14 +35,22 @@ class Outcome:
         return [(plate.text, quad) for plate, quad in zip(self.example.plates, self.quads, strict=True) if plate.text]
 
     def found(self, text: str) -> bool:
-        return merge_twins(text) in {merge_twins(read.text) for read in self.reads}
+        return is_among(text, (read.text for read in self.reads))
 
     def near(self, quad: Quad) -> list[PlateReading]:
         """The candidates that lie on this labelled plate."""
-        return [read for read in self.candidates if without_overlaps([quad, read.quad], 0.5, of_smaller=True) == [0]]
+        return [read for read in self.candidates if overlap(quad, read.quad, 0.5, of_smaller=True)]
 
     def picture(self) -> Pixels:
         return _spoilt(self.line, self.example, self.condition)[0]
+
+
+def is_among(label: str, texts: Iterable[str]) -> bool:
+    return merge_twins(label) in map(merge_twins, texts)
+
+
+def percent(flags: Sequence[bool]) -> float | None:
+    return round(100 * sum(flags) / len(flags), 1) if flags else None
 
 
 def evaluate(reader: PlateReader, dataset: Dataset, condition: str = "plain", half: str | None = None) -> list[Outcome]:
@@ -50,10 +58,7 @@ def evaluate(reader: PlateReader, dataset: Dataset, condition: str = "plain", ha
     outcomes = []
     for line, example in tqdm(lines, dataset.name, unit="picture", disable=None, leave=False):
         picture, quads = _spoilt(line, example, condition)
-        alone = example.cropped and len(example.plates) == 1
-        cropped = alone and locate(reader, picture, example.plates[0].text or "") is None
-        candidates = reader.examine(picture, cropped=cropped)
-        outcomes.append(Outcome(line, example, condition, quads, candidates))
+        outcomes.append(Outcome(line, example, condition, quads, _candidates(reader, picture, example)))
     return outcomes
 
 
@@ -72,18 +77,18 @@ def summarise(outcomes: Sequence[Outcome], reader: PlateReader) -> dict[str, Any
     empty = [outcome for outcome in outcomes if not outcome.example.plates]
     return {
         "boxes": len(boxes),
-        "boxes_found_percent": _percent([bool(outcome.near(quad)) for outcome, quad in boxes]),
+        "boxes_found_percent": percent([bool(outcome.near(quad)) for outcome, quad in boxes]),
         "plates": len(labels),
-        "exact_percent": _percent([outcome.found(text) for outcome, text in labels]),
-        "exact_even_lines_percent": _percent([o.found(text) for o, text in labels if o.line % 2 == 0]),
-        "exact_odd_lines_percent": _percent([o.found(text) for o, text in labels if o.line % 2 == 1]),
-        "unmerged_percent": _percent([_spelt(outcome, text) for outcome, text in labels]),
+        "exact_percent": percent([outcome.found(text) for outcome, text in labels]),
+        "exact_even_lines_percent": percent([o.found(text) for o, text in labels if o.line % 2 == 0]),
+        "exact_odd_lines_percent": percent([o.found(text) for o, text in labels if o.line % 2 == 1]),
+        "unmerged_percent": percent([_spelt(outcome, text) for outcome, text in labels]),
         "plates_in_format": len(in_format),
-        "in_format_exact_percent": _percent([outcome.found(text) for outcome, text in in_format]),
-        "in_format_unmerged_percent": _percent([_spelt(outcome, text) for outcome, text in in_format]),
+        "in_format_exact_percent": percent([outcome.found(text) for outcome, text in in_format]),
+        "in_format_unmerged_percent": percent([_spelt(outcome, text) for outcome, text in in_format]),
         "sure_reads": sum(sure for sure, _ in graded),
-        "sure_reads_right_percent": _percent([right for sure, right in graded if sure]),
-        "right_reads_sure_percent": _percent([sure for sure, right in graded if right]),
+        "sure_reads_right_percent": percent([right for sure, right in graded if sure]),
+        "right_reads_sure_percent": percent([sure for sure, right in graded if right]),
         "photos_without_plates": len(empty),
         "photos_with_invented_plates": sum(bool(outcome.reads) for outcome in empty),
     }
@@ -110,6 +115,14 @@ def describe(summary: dict[str, Any]) -> str:
     return "\n  ".join(lines).format_map({key: "-" if value is None else value for key, value in summary.items()})
 
 
+def _candidates(reader: PlateReader, picture: Pixels, example: Example) -> list[PlateReading]:
+    """A picture that is labelled with one text and no box may be a crop or a whole photo."""
+    if not example.cropped or len(example.plates) > 1:
+        return reader.examine(picture)
+    box, candidates = search(reader, picture, example.plates[0].text or "")
+    return reader.examine(picture, cropped=True) if box is None else candidates
+
+
 def _spoilt(line: int, example: Example, condition: str) -> tuple[Pixels, list[Quad]]:
     picture = example.picture()
     return CONDITIONS[condition](picture, [plate.quad(picture) for plate in example.plates], random.Random(line))
@@ -117,7 +130,3 @@ def _spoilt(line: int, example: Example, condition: str) -> tuple[Pixels, list[Q
 
 def _spelt(outcome: Outcome, text: str) -> bool:
     return text in {read.text for read in outcome.reads}
-
-
-def _percent(flags: Sequence[bool]) -> float | None:
-    return round(100 * sum(flags) / len(flags), 1) if flags else None

@@ -9,6 +9,7 @@ import numpy as np
 
 from edgeglyph.arrays import Floats, Pixels, Quad
 from edgeglyph.readers.quads import box_quad
+from edgeglyph_host.synthetic.camera import compress
 
 GROUNDS = ("plain", "ruled", "squared", "board")
 
@@ -114,8 +115,7 @@ def _through_camera(rng: random.Random, photo: Floats) -> Pixels:
         light *= 1 - rng.uniform(0.2, 0.45) * (edge * rng.uniform(3, 25)).clip(0, 1)
     photo = cv2.GaussianBlur(photo * light[..., None], (0, 0), rng.uniform(0.5, 1.1))
     photo += rng.uniform(1, 4) * np.random.default_rng(rng.getrandbits(32)).standard_normal(photo.shape, np.float32)
-    _, jpeg = cv2.imencode(".jpg", photo.clip(0, 255).astype(np.uint8), (cv2.IMWRITE_JPEG_QUALITY, rng.randint(70, 92)))
-    return np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
+    return compress(photo.clip(0, 255).astype(np.uint8), rng.randint(70, 92))
 
 
 def _clouds(rng: random.Random, shape: tuple[int, ...], across: int) -> Floats:

@@ -7,17 +7,18 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
+from tqdm import tqdm
 
 from edgeglyph.arrays import Floats, Pixels
 from edgeglyph.cards import Card
 from edgeglyph.readers.plates.finder import peaks
-from edgeglyph.readers.quads import box_quad, extent, without_overlaps
+from edgeglyph.readers.quads import box_quad, extent, overlap, without_overlaps
 from edgeglyph_host.labels.examples import held_out
 from edgeglyph_host.synthetic.camera import spoil
 from edgeglyph_host.synthetic.plates import PlateDrawer
 from edgeglyph_host.synthetic.scenes import draw_scene, with_caption
 from edgeglyph_host.tasks.plate_finder.network import FRAME_SIZE, PlateFinderNetwork
-from edgeglyph_host.tasks.plate_finder.tiles import Photo, cut_tile, load_photos, target_maps
+from edgeglyph_host.tasks.plate_finder.tiles import Photo, cut_tile, target_maps
 from edgeglyph_host.training.task import Batch, Materials, Schedule, Task, load_weights, predict, run_network
 
 # The network is convolutional, so it can learn from tiles smaller than the frames that it will see.
@@ -38,7 +39,8 @@ class PlateFinderTask(Task):
         self._with_plates: list[Photo] = []
         self._without_plates: list[Photo] = []
         self._validation: list[Photo] = []
-        for example, photo in zip(examples, load_photos(examples), strict=True):
+        for example in tqdm(examples, "loading", unit="photo", disable=None, leave=False):
+            photo = Photo(example)
             if held_out(example.path.name) and len(examples) >= 200:
                 self._validation.append(photo)
             else:
@@ -78,7 +80,7 @@ class PlateFinderTask(Task):
             for quad in plates:
                 if extent(quad)[0] >= 12 and (quad >= 0).all() and (quad <= FRAME_SIZE).all():
                     wanted += 1
-                    found += any(without_overlaps([quad, box], 0.5) == [0] for box in boxes)
+                    found += any(overlap(quad, box, 0.5) for box in boxes)
         if not wanted:
             return {}
         return {

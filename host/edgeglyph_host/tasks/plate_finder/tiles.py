@@ -2,12 +2,9 @@
 
 import math
 import random
-from collections.abc import Sequence
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from tqdm import tqdm
 
 from edgeglyph.arrays import Floats, Pixels, Quad
 from edgeglyph.readers.frames import PADDING_LEVEL, scaled
@@ -15,34 +12,19 @@ from edgeglyph.readers.plates.finder import CELL_PX
 from edgeglyph.readers.quads import bounds, extent
 from edgeglyph_host.errors import DataError
 from edgeglyph_host.labels.examples import Example
+from edgeglyph_host.training.photos import PackedPhoto
 
 _LONGEST_SIDE_PX = 1024
 _NARROWEST_PLATE_PX = 8
 
 
-@dataclass(frozen=True)
-class Photo:
-    """Kept as a JPEG, so that thousands fit in memory."""
-
-    jpeg: Pixels
-    plates: list[Quad]
-
-    def pixels(self) -> Pixels:
-        decoded = cv2.imdecode(self.jpeg, cv2.IMREAD_COLOR)
-        assert decoded is not None
-        return decoded
-
-
-def load_photos(examples: Sequence[Example]) -> list[Photo]:
-    photos = []
-    for example in tqdm(examples, "loading", unit="photo", disable=None, leave=False):
+class Photo(PackedPhoto):
+    def __init__(self, example: Example) -> None:
         if example.cropped:
             raise DataError(f"{example.path}: its plate has no box; plate_finder learns from whole photos with boxes")
         picture = example.picture()
-        scale = min(1, _LONGEST_SIDE_PX / max(picture.shape))
-        jpeg = cv2.imencode(".jpg", scaled(picture, scale), [cv2.IMWRITE_JPEG_QUALITY, 95])[1]
-        photos.append(Photo(jpeg, [plate.quad(picture) * scale for plate in example.plates]))
-    return photos
+        super().__init__(picture, _LONGEST_SIDE_PX, quality=95)
+        self.plates = [plate.quad(picture) * self.scale for plate in example.plates]
 
 
 def cut_tile(

@@ -12,7 +12,7 @@ from edgeglyph.arrays import Floats, Pixels, Quad
 from edgeglyph.readers.frames import scaled
 from edgeglyph.readers.plates.decoding import merge_twins
 from edgeglyph.readers.plates.pipeline import MeasuredRead, Pipeline
-from edgeglyph.readers.quads import extent, without_overlaps
+from edgeglyph.readers.quads import extent, overlap
 from edgeglyph_host.evaluation.conditions import blur, darken, tilt
 from edgeglyph_host.labels.examples import Example, held_out
 from edgeglyph_host.synthetic import camera
@@ -108,7 +108,7 @@ def _spoil(rng: random.Random, picture: Pixels, quads: list[Quad]) -> tuple[Pixe
 def _on_plates(reads: list[MeasuredRead], quads: list[Quad]) -> list[tuple[MeasuredRead, int]]:
     """Reads with the labelled plate that each covers. The rest say nothing, as not every plate is labelled."""
     pairs = ((read, index) for read in reads for index in range(len(quads)))
-    return [(read, index) for read, index in pairs if without_overlaps([quads[index], read.outline], 0.3) == [0]]
+    return [(read, index) for read, index in pairs if overlap(quads[index], read.outline, 0.3)]
 
 
 def _outcome(read: MeasuredRead, label: str) -> int:

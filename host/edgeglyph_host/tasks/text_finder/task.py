@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from edgeglyph.arrays import Floats, Pixels
 from edgeglyph.cards import Card
-from edgeglyph.readers.quads import without_overlaps
+from edgeglyph.readers.quads import overlap, without_overlaps
 from edgeglyph.readers.text.finder import CORE, GAINS, MAPS, sightings, small_cells
 from edgeglyph.readers.text.ribbons import Ribbon
 from edgeglyph_host.labels.examples import held_out
@@ -47,7 +47,7 @@ class TextFinderTask(Task):
         self._validation: list[Photo] = []
         weights = []
         for example in tqdm(examples, "loading", unit="photo", disable=None, leave=False):
-            photo = Photo.of(example)
+            photo = Photo(example)
             if held_out(example.path.stem) and len(examples) >= 200:
                 self._validation.append(photo)
             else:
@@ -91,7 +91,7 @@ class TextFinderTask(Task):
             for word in words:
                 if word.height_px >= 10 and (word.polygon >= 0).all() and (word.polygon <= _FRAME_PX).all():
                     wanted += 1
-                    found += any(without_overlaps([_corners(word), other], 0.5) == [0] for other in seen)
+                    found += any(overlap(_corners(word), other, 0.5) for other in seen)
         if not wanted:
             return {}
         return {

@@ -2,8 +2,6 @@
 
 import math
 import random
-from dataclasses import dataclass
-from typing import Self
 
 import cv2
 import numpy as np
@@ -17,6 +15,7 @@ from edgeglyph.readers.text.ribbons import Ribbon
 from edgeglyph_host.errors import DataError
 from edgeglyph_host.labels.examples import Example
 from edgeglyph_host.labels.words import ribbon_of, words_of
+from edgeglyph_host.training.photos import PackedPhoto
 
 WEIGHT = MAPS
 _LONGEST_SIDE_PX = 800
@@ -25,30 +24,16 @@ _CORE_HEIGHT, _CORE_GAP = 0.44, 0.25
 """In heights of the word."""
 
 
-@dataclass(frozen=True)
-class Photo:
-    """Kept as a JPEG, so that thousands fit in memory."""
-
-    jpeg: Pixels
-    words: list[Ribbon]
-    ignored: list[Ribbon]
-
-    @classmethod
-    def of(cls, example: Example) -> Self:
+class Photo(PackedPhoto):
+    def __init__(self, example: Example) -> None:
         if example.cropped:
             raise DataError(f"{example.path}: its text has no outline; text_finder learns from whole photos")
         picture = example.picture()
-        scale = min(1, _LONGEST_SIDE_PX / max(picture.shape))
-        jpeg = cv2.imencode(".jpg", scaled(picture, scale), [cv2.IMWRITE_JPEG_QUALITY, 93])[1]
-        words: dict[bool, list[Ribbon]] = {False: [], True: []}
+        super().__init__(picture, _LONGEST_SIDE_PX, quality=93)
+        self.words: list[Ribbon] = []
+        self.ignored: list[Ribbon] = []
         for word in words_of(example, picture):
-            words[word.text is None].append(ribbon_of(word).moved(np.eye(2, 3) * scale))
-        return cls(jpeg, words[False], words[True])
-
-    def pixels(self) -> Pixels:
-        decoded = cv2.imdecode(self.jpeg, cv2.IMREAD_COLOR)
-        assert decoded is not None
-        return decoded
+            (self.ignored if word.text is None else self.words).append(ribbon_of(word).moved(np.eye(2, 3) * self.scale))
 
 
 def cut_tile(rng: random.Random, photo: Photo, side_px: int) -> tuple[Pixels, list[Ribbon], list[Ribbon]]:
