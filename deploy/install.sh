@@ -32,10 +32,12 @@ check_system() {
 }
 
 install_system_packages() {
-    local packages=(passwd python3-venv python3-numpy)
+    local packages=(passwd python3-venv python3-numpy) package
     apt-get update -qq
-    # Other Debian systems lack it, and can still use USB and network cameras.
-    if apt-cache show python3-picamera2 2>/dev/null | grep '^Version' >/dev/null; then packages+=(python3-picamera2); fi
+    for package in python3-picamera2 python3-gpiozero python3-lgpio; do
+        # Other Debian systems lack these, and can still use USB and network cameras.
+        if apt-cache show "$package" 2>/dev/null | grep '^Version' >/dev/null; then packages+=("$package"); fi
+    done
     DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300 install -qq -y --no-install-recommends \
         "${packages[@]}" </dev/null
 }
