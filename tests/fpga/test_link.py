@@ -234,3 +234,12 @@ def test_the_firmware_answers_any_sound_frame_and_still_works(simulator, model):
             request = Header(protocol.VERSION, rng.randrange(8), 0, 0, *numbers)
             assert client.link.exchange(request, rng.randbytes(rng.choice([0, 4, 16, 48])))[0].status in set(Status)
         assert client.run(client.models()[0], model[1]).output == model[2]
+
+
+def test_a_longer_repeat_of_a_chunk_gets_no_old_output(simulator):
+    program, values, _ = make(seed=5, side=3)
+    with BoardClient(simulator.port) as client:
+        client.run(client.upload(*program.upload()), values)
+        request = Header(protocol.VERSION, Command.INFER, 0, 0, 7, 0, protocol.model_id(program.sha256))
+        statuses = [client.link.exchange(request, chunk)[0].status for chunk in (values[:16], values)]
+        assert statuses == [Status.OK, Status.BAD_REQUEST]

@@ -60,7 +60,10 @@ static enum Status infer(uint32_t offset, uint32_t bytes) {
             return STATUS_DAMAGED;
         }
     }
-    return offset + bytes < size_bytes ? STATUS_OK : reply_with_output(0);
+    if (offset + bytes < size_bytes)
+        return STATUS_OK;
+    /* A chunk that is longer than the one it repeats has not run the model. */
+    return input_bytes < size_bytes ? STATUS_BAD_REQUEST : reply_with_output(0);
 }
 
 static enum Status output(uint32_t offset) {

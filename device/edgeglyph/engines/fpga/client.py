@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+import math
 import secrets
 import threading
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ PROBLEMS = {
     Status.OTHER_BITSTREAM: f"holds models that were made for another bitstream; {EXPORT_AGAIN}",
 }
 _FLASH_CYCLES_PER_WORD = 140
+_SLOWEST_CLOCK_HZ = 1_000_000
 
 
 class RefusedError(BoardError):
@@ -133,14 +135,26 @@ class BoardClient:
         request = Header(protocol.VERSION, command, Sender.HOST, 0, token, offset, value)
         with self._busy:
             reply, answer = self.link.exchange(request, payload, work_s=work_s)
-        if reply.status != Status.OK or reply.version != protocol.VERSION:
-            raise RefusedError(self.link.port, reply.status or Status.OTHER_VERSION)
+        if status := reply.status if reply.version == protocol.VERSION else Status.OTHER_VERSION:
+            raise RefusedError(self.link.port, status)
         return reply, answer
 
     def _record(self, kind: type[Record], payload: bytes) -> Record:
         if len(payload) != ctypes.sizeof(kind):
             raise BoardError(f"the board at {self.link.port} sent a {kind.__name__} of {len(payload)} bytes")
-        return kind.from_buffer_copy(payload)
+        record = kind.from_buffer_copy(payload)
+        if not _is_possible(record):
+            raise BoardError(f"the board at {self.link.port} sent an impossible {kind.__name__}; {EXPORT_AGAIN}")
+        return record
+
+
+def _is_possible(record: ctypes.Structure) -> bool:
+    if isinstance(record, Hello):
+        return bool(record.clock_hz >= _SLOWEST_CLOCK_HZ)
+    return all(
+        end.size_bytes == math.prod(filter(None, end.shape)) and 0 < end.scale < math.inf
+        for end in (record.input, record.output)
+    )
 
 
 def _new_token() -> int:

@@ -30,7 +30,7 @@ class Link:
         self._decoder = protocol.Decoder()
         try:
             self._open()
-        except (OSError, ValueError) as error:
+        except OSError as error:
             raise BoardError(f"{port} cannot be opened: {error}{_advice(error)}") from error
 
     def exchange(self, request: Header, payload: bytes = b"", *, work_s: float = 0) -> tuple[Header, bytes]:
@@ -57,7 +57,10 @@ class Link:
         self._serial.close()
 
     def _open(self) -> None:
-        self._serial.open()
+        try:
+            self._serial.open()
+        except Exception as error:  # A port that refuses the speed raises ValueError, or termios's own error.
+            raise OSError(error) from error
         with contextlib.suppress(ValueError, NotImplementedError, AttributeError):  # Only some drivers have the mode.
             self._serial.set_low_latency_mode(True)  # Or an FTDI chip holds each reply for 16 ms.
 
