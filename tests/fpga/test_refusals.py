@@ -1,6 +1,10 @@
+import contextlib
+import math
 import random
 
+import flatbuffers
 import pytest
+from ai_edge_litert import schema_py_generated as schema
 
 from edgeglyph_gateware.boards import BOARDS
 from edgeglyph_host.compiler.graph import CompileError
@@ -90,3 +94,65 @@ def test_damage_anywhere_compiles_or_is_refused(seeds):
         except CompileError:
             refused += 1
     assert 0 < refused < len(seeds)
+
+
+def test_each_tensor_has_one_source():
+    build = Builder()
+    source, other = build.input((1, 4)), build.tensor((1, 4), 0.1)
+    assert "layer 0 (RELU) overwrites" in refusal(build.file(build.add("RELU", [other], other)))
+    build.operators[0].inputs = [source]
+    assert "layer 1 (RELU) overwrites" in refusal(build.file(build.add("RELU", [source], other)))
+    build.inputs.append(source)
+    assert "listed twice" in refusal(build.file(other))
+
+
+def test_a_logistic_with_another_scale():
+    build = Builder()
+    assert "1/256" in refusal(build.file(build.add("LOGISTIC", [build.input((1, 4))], build.tensor((1, 4), 0.1))))
+
+
+def test_a_small_file_cannot_ask_for_the_hosts_memory():
+    build = Builder()
+    output = build.pool(build.input((1, 4, 4, 1)), "MAX_POOL_2D", (60_000, 60_000), (1, 1))
+    assert "bytes on the chip" in refusal(build.file(output))
+
+    build = Builder()
+    assert "rows, columns and channels" in refusal(build.file(build.concatenate([build.input((1, 1))] * 5000, 0)))
+
+    build = Builder()
+    output = build.dense(build.input((1, 1024)), 1024)
+    weights = build.operators[0].inputs[1]
+    for _ in range(70):
+        output = build.add("FULLY_CONNECTED", [output, weights], build.tensor((1, 1024), 0.1))
+    assert "counting each use" in refusal(build.file(output))
+
+
+@pytest.mark.parametrize("seeds", [range(200), pytest.param(range(200, 2500), marks=pytest.mark.long)])
+def test_any_absurd_field_compiles_or_is_refused(seeds):
+    files = [random_model(seed, (1, 300)) for seed in range(20)]
+    for seed in seeds:
+        rng, model = random.Random(seed), schema.ModelT.InitFromPackedBuf(files[seed % len(files)])
+        graph = model.subgraphs[0]
+        tensor, operator = rng.choice(graph.tensors), rng.choice(graph.operators)
+        sizes, indices = [-1, 0, 1, 2, 255, 60_000, 2**31 - 1], range(-1, len(graph.tensors))
+        owner, field, values = rng.choice(
+            [
+                (tensor, "shape", sizes),
+                (tensor.quantization, "scale", [0, -1, 1e-45, 1e-20, 1e-9, 1e3, 1e30, math.inf, math.nan]),
+                (tensor.quantization, "zeroPoint", [-129, 128, 2**62]),
+                (operator, rng.choice(["inputs", "outputs"]), indices),
+                (graph, rng.choice(["inputs", "outputs"]), indices),
+                (operator.builtinOptions, rng.choice(["strideW", "dilationHFactor", "filterWidth", "axis"]), sizes),
+            ]
+        )
+        if (old := getattr(owner, field, None)) is None:
+            continue
+        new = rng.choice(values)
+        if not isinstance(old, int):
+            place = rng.randrange(len(old) + 1)
+            new = [*old[:place], new, *old[place + 1 :]]
+        setattr(owner, field, new)
+        builder = flatbuffers.Builder()
+        builder.Finish(model.Pack(builder), b"TFL3")
+        with contextlib.suppress(CompileError):
+            flash_image(ICEBREAKER, [Program(ICEBREAKER, f"seed {seed}", bytes(builder.Output()))])

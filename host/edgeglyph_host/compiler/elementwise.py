@@ -109,9 +109,10 @@ class Gather(Layer):
             matrix = np.zeros((1, board.width, board.width), np.int64)
             matrix[..., 0] = 1
             copy = replace(copy, weights=Weights.of(matrix))
+        columns = _progressions(self.source_columns)
         for row, source_row, down in _progressions(self.source_rows[rows.start : rows.stop]):
             down = Loop(down.length, down.input_stride * source.pitch, down.output_stride * output.pitch)
-            for column, source_column, across in _progressions(self.source_columns):
+            for column, source_column, across in columns:
                 target = output.at(rows.start + row, column * channels + self.channels.start)
                 job = replace(copy, input=source.at(source_row, source_column * depth), output=target)
                 if depth == channels and across[1:] == (1, 1):
@@ -133,12 +134,12 @@ def _progressions(sources: Integers) -> list[tuple[int, int, Loop]]:
             break
         found = []
         for outputs in (touched[phase::period] for phase in range(period)):
-            while len(outputs):
-                strides = np.diff(sources[outputs])
-                length = 1 + (np.flatnonzero(strides != strides[:1]).tolist() or [len(strides)])[0]
-                loop = Loop(length, int(strides[0]) if length > 1 else 1, period)
-                found.append((int(outputs[0]), int(sources[outputs[0]]), loop))
-                outputs = outputs[length:]
+            strides, first = np.diff(sources[outputs]), 0
+            for last in [*(np.flatnonzero(np.diff(strides)) + 1).tolist(), len(strides)]:
+                if last > first or last == len(strides):
+                    loop = Loop(last - first + 1, int(strides[first]) if last > first else 1, period)
+                    found.append((int(outputs[first]), int(sources[outputs[first]]), loop))
+                    first = last + 1
         best = min(best or found, found, key=len)
     return best
 

@@ -17,6 +17,7 @@ MAX_FILE_BYTES = 64 << 20
 MAX_ELEMENTS = 1 << 24
 MAX_OPERATORS = 2000
 MAX_TENSORS = 20_000
+"""In the file, and among all its operators' inputs and outputs."""
 
 
 def _names(enumeration: type) -> dict[int, str]:
@@ -38,8 +39,8 @@ class Tensor:
     dtype: str
     scales: NDArray[np.float32]
     zero_points: NDArray[np.int64]
-    data: bytes
-    """Empty unless it is a constant."""
+    data: memoryview
+    """Empty unless it is a constant. Not a copy, since any number of tensors may share it."""
 
     @property
     def size(self) -> int:
@@ -119,14 +120,19 @@ def read_graph(file: bytes) -> Graph:
         raise CompileError("this is not a .tflite file")
     with blaming("reading"):
         model = schema.Model.GetRootAs(file)
-        graph = model.Subgraphs(0)
+        graph = _item(model, "Subgraphs", 0)
         if graph.OperatorsLength() > MAX_OPERATORS or graph.TensorsLength() > MAX_TENSORS:
             raise CompileError(f"the limits are {MAX_OPERATORS} operators and {MAX_TENSORS} tensors")
+        parts = graph, *map(graph.Operators, range(graph.OperatorsLength()))
+        if sum(part.InputsLength() + part.OutputsLength() for part in parts) > MAX_TENSORS:
+            raise CompileError(f"the operators have more than {MAX_TENSORS} inputs and outputs in all")
+        if not graph.InputsLength() or not graph.OutputsLength():
+            raise CompileError("a model needs an input and an output")
         tensors = {index: _tensor(file, model, graph.Tensors(index)) for index in range(graph.TensorsLength())}
         operators = []
         for index in range(graph.OperatorsLength()):
             operator = schema.OperatorT.InitFromObj(graph.Operators(index))
-            code = model.OperatorCodes(operator.opcodeIndex)
+            code = _item(model, "OperatorCodes", operator.opcodeIndex)
             number = max(code.BuiltinCode(), code.DeprecatedBuiltinCode())
             inputs = tuple(None if place == -1 else tensors[place] for place in operator.inputs)
             outputs = tuple(tensors[place] for place in operator.outputs)
@@ -136,21 +142,26 @@ def read_graph(file: bytes) -> Graph:
         return Graph(operators, *ends)
 
 
+def _item(table: Any, vector: str, index: int) -> Any:
+    """The generated readers check no index."""
+    if index >= getattr(table, f"{vector}Length")():
+        raise IndexError(f"{vector} has no item {index}")
+    return getattr(table, vector)(index)
+
+
 def _tensor(file: bytes, model: Any, tensor: Any) -> Tensor:
-    shape = tuple(tensor.ShapeAsNumpy().tolist()) if tensor.ShapeLength() else ()
+    shape = tuple(tensor.ShapeAsNumpy()[:9].tolist()) if tensor.ShapeLength() else ()
     if len(shape) > 8 or min(shape, default=0) < 0 or math.prod(shape) > MAX_ELEMENTS:
-        raise CompileError(f"a tensor's shape is {shape[:8]}; the limit is {MAX_ELEMENTS} elements")
+        raise CompileError(f"a tensor's shape is {shape[:8]}; the limits are 8 axes and {MAX_ELEMENTS} elements")
     if tensor.Sparsity():
         raise CompileError("sparse tensors are not supported")
-    if tensor.Buffer() >= model.BuffersLength():
-        raise IndexError("a tensor's buffer is missing")
-    buffer = model.Buffers(tensor.Buffer())
+    buffer = _item(model, "Buffers", tensor.Buffer())
     if buffer.Offset() > 1:  # Large weights may lie after the flatbuffer.
-        data = file[buffer.Offset() : buffer.Offset() + buffer.Size()]
+        data = memoryview(file)[buffer.Offset() : buffer.Offset() + buffer.Size()]
         if len(data) != buffer.Size():
             raise IndexError("weights lie past its end")
     else:
-        data = buffer.DataAsNumpy().tobytes() if buffer.DataLength() else b""
+        data = memoryview(buffer.DataAsNumpy() if buffer.DataLength() else b"")
     counts = tensor.Quantization()
     scales = counts.ScaleAsNumpy() if counts and counts.ScaleLength() else np.zeros(0, np.float32)
     zero_points = counts.ZeroPointAsNumpy() if counts and counts.ZeroPointLength() else np.zeros(0, np.int64)

@@ -57,9 +57,8 @@ def choose_on_chip(board: Board, blocks: Sequence[Block], room_bytes: int) -> li
     layers = [list(run) for _, run in itertools.groupby(range(len(blocks)), lambda index: blocks[index].layer)]
     on_chip = [False] * len(blocks)
     room_bytes -= stop_bytes
-    for indices in sorted(
-        layers, key=lambda indices: np.average(np.minimum(hidden, 1.5)[indices], weights=np.take(sizes, indices))
-    ):
+    shares, weights = np.minimum(hidden, 1.5), np.array(sizes)
+    for indices in sorted(layers, key=lambda indices: np.average(shares[indices], weights=weights[indices])):
         room_bytes -= board.width
         for index in indices:
             room_bytes -= sizes[index]

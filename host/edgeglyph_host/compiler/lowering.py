@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeglyph_host.compiler.elementwise import Gather
-from edgeglyph_host.compiler.graph import CompileError, Graph, Operator, Tensor, blaming
+from edgeglyph_host.compiler.graph import MAX_FILE_BYTES, CompileError, Graph, Operator, Tensor, blaming
 from edgeglyph_host.compiler.layer import Buffer, Layer, Picture, aligned
 from edgeglyph_host.compiler.network import Network
 from edgeglyph_host.compiler.operators import OPERATORS, reshape
@@ -59,6 +59,7 @@ def lower(graph: Graph) -> Lowered:
     ]
     for operator in operators:
         _check_supported(operator)
+    _check_wiring(operators, [end.counts for end in inputs])
 
     network = Network()
     with blaming("the input"):
@@ -107,6 +108,20 @@ def _check_supported(operator: Operator) -> None:
             raise CompileError(f"{operator.name}: it works in {tensor.dtype}; convert the model to full int8")
 
 
+def _check_wiring(operators: Sequence[Operator], inputs: Sequence[Tensor]) -> None:
+    """Each tensor has one source, and no layer feeds itself. `Network` finds the reads that come too early."""
+    written, constant_bytes = set(inputs), 0
+    if len(written) < len(inputs) or any(tensor.data for tensor in inputs):
+        raise CompileError("an input is listed twice, or is a constant")
+    for operator in operators:
+        if any(tensor.data or tensor in written or tensor in operator.inputs for tensor in operator.outputs):
+            raise CompileError(f"{operator.name} overwrites a constant, an input or another layer's output")
+        written.update(operator.outputs)
+        constant_bytes += sum(len(tensor.data) for tensor in operator.inputs if tensor)
+        if constant_bytes > MAX_FILE_BYTES:
+            raise CompileError(f"{operator.name} takes the weights past {MAX_FILE_BYTES} bytes, counting each use")
+
+
 def offsets(ends: Sequence[End]) -> list[int]:
     """Where each lies in the buffer that they share."""
     return list(itertools.accumulate((aligned(end.counts.size) for end in ends[:-1]), initial=0))
@@ -122,7 +137,7 @@ def _own_pictures(network: Network, outputs: Sequence[End], taken: set[Buffer]) 
         picture = network.picture(end.counts)
         if picture.buffer in taken:
             original, picture = picture, Picture.new(picture.shape)
-            network.layers.append(Gather.paste("the output", original, picture))
+            network.add(Gather.paste("the output", original, picture))
         taken.add(picture.buffer)
         yield picture
 

@@ -93,14 +93,15 @@ def convolve(network: Network, operator: Operator) -> None:
         weights = weights.transpose(3, 1, 2, 0)
     channels, *kernel, group_depth = weights.shape
     depth = _image_shape(operator.input(0))[2]
-    if len(kernel) != 2 or depth % group_depth or channels % (depth // group_depth):
+    is_misshapen = operator.kind == "DEPTHWISE_CONV_2D" and group_depth != 1
+    if len(kernel) != 2 or is_misshapen or depth % group_depth or channels % (depth // group_depth):
         raise CompileError(f"weights of shape {operator.input(1).shape} do not fit {depth} channels")
     dilation = operator.options.dilationHFactor, operator.options.dilationWFactor
     stride, padding = _slide(operator, kernel, dilation, channels)
     source, (above, left) = network.before_padding(operator.input(0))
     window = _learnt(operator, source, network.create(operator.output), weights)
     window.stride, window.dilation, window.padding = stride, dilation, (padding[0] + above, padding[1] + left)
-    network.layers.append(window)
+    network.add(window)
 
 
 def fully_connect(network: Network, operator: Operator) -> None:
@@ -113,7 +114,7 @@ def fully_connect(network: Network, operator: Operator) -> None:
     window = _learnt(
         operator, source.seen_as((rows, 1, depth)), output.seen_as((rows, 1, channels)), weights[:, None, None]
     )
-    network.layers.append(window)
+    network.add(window)
 
 
 def _summing(operator: Operator, source: Picture, output: Picture, kernel: Sequence[int], rescale: Rescale) -> Window:
@@ -154,7 +155,7 @@ def pool(network: Network, operator: Operator) -> None:
         window.stride, window.padding, window.region = stride, padding, (rows, columns)
         window.limits = _fused_limits(operator)._replace(zero_point=0)
         window.maximum, window.padding_value = is_maximum, -128 if is_maximum else 0
-        network.layers.append(window)
+        network.add(window)
 
 
 def mean(network: Network, operator: Operator) -> None:
@@ -174,13 +175,13 @@ def mean(network: Network, operator: Operator) -> None:
     source = network.picture(tensor).seen_as((rows, columns, depth))
     window = _summing(operator, source, network.create(operator.output).seen_as(kept), kernel, rescale)
     window.padding_value = tensor.zero_point
-    network.layers.append(window)
+    network.add(window)
 
 
 def _look_up(network: Network, operator: Operator, tensor: Tensor, table: Integers) -> None:
     output = network.create(operator.output)
     source = network.picture(tensor).seen_as(output.shape)
-    network.layers.append(
+    network.add(
         Elementwise(name=operator.name, inputs=[source], output=output, table=table.astype(np.int8).astype(np.int64))
     )
 
@@ -189,7 +190,13 @@ def _limited(values: Integers, limits: Limits) -> Integers:
     return np.clip(values + limits.zero_point, limits.lowest, limits.highest)
 
 
+def _expect_shares(output: Tensor) -> None:
+    if (float(output.scale), output.zero_point) != (1 / 256, -128):
+        raise CompileError("its output must have a scale of 1/256 and a zero point of -128")
+
+
 def logistic(network: Network, operator: Operator) -> None:
+    _expect_shares(operator.output)
     source = operator.input(0)
     _look_up(network, operator, source, logistic_table(float(source.scale), source.zero_point))
 
@@ -248,7 +255,7 @@ def arithmetic(network: Network, operator: Operator) -> None:
         first_zero_point=tensors[first].zero_point,
         first_sign=-signs[first],
     )
-    network.layers.append(layer)
+    network.add(layer)
     return None
 
 
@@ -260,7 +267,7 @@ def _broadcast(network: Network, operator: Operator, tensor: Tensor) -> Picture:
         raise CompileError(f"broadcasting {tensor.shape} to {operator.output.shape} is not supported")
     rows, columns = (np.arange(shape[axis]) % source.shape[axis] for axis in range(2))
     spread = Picture.new(shape)
-    network.layers.append(
+    network.add(
         Gather(
             name=operator.name,
             inputs=[source],
@@ -289,8 +296,8 @@ def pad(network: Network, operator: Operator) -> None:
 
     def write_out() -> None:
         target = network.create(output)
-        network.layers.append(Fill(name=operator.name, inputs=[], output=target, value=value))
-        network.layers.append(Gather.paste(operator.name, source, target, corner))
+        network.add(Fill(name=operator.name, inputs=[], output=target, value=value))
+        network.add(Gather.paste(operator.name, source, target, corner))
 
     network.unwritten[output] = write_out
     if value == output.zero_point and not paddings[-1].any():
@@ -306,10 +313,9 @@ def concatenate(network: Network, operator: Operator) -> None:
         (tensor.scale, tensor.zero_point) != (operator.output.scale, operator.output.zero_point) for tensor in tensors
     ):
         raise CompileError("its inputs and its output must share one scale and zero point, as TFLite Micro requires")
+    length = sum(tensor.shape[axis] for tensor in tensors)
     for tensor in tensors:
-        _expect_shape(
-            operator, (*tensor.shape[:axis], sum(each.shape[axis] for each in tensors), *tensor.shape[axis + 1 :])
-        )
+        _expect_shape(operator, (*tensor.shape[:axis], length, *tensor.shape[axis + 1 :]))
 
     # Joining along a picture's own rows, columns or channels keeps its shape, and so its margins.
     keeps_shape = axis >= len(shape) - 2 or math.prod(shape[:axis]) == 1
@@ -322,7 +328,7 @@ def concatenate(network: Network, operator: Operator) -> None:
     sources = [network.picture(tensor).seen_as(around_axis(tensor)) for tensor in tensors]
     target, corner = network.create(operator.output).seen_as(around_axis(operator.output)), [0, 0, 0]
     for source in sources:
-        network.layers.append(Gather.paste(operator.name, source, target, corner))
+        network.add(Gather.paste(operator.name, source, target, corner))
         corner[picture_axis] += source.shape[picture_axis]
 
 
@@ -341,7 +347,7 @@ def resize(network: Network, operator: Operator) -> None:
 
     rows, columns = map(nearest, sizes, new_sizes)
     source, output = network.picture(operator.input(0)), network.create(operator.output)
-    network.layers.append(
+    network.add(
         Gather(
             name=operator.name,
             inputs=[source],
@@ -356,17 +362,16 @@ def resize(network: Network, operator: Operator) -> None:
 def softmax(network: Network, operator: Operator) -> None:
     tensor = operator.input(0)
     _expect_shape(operator, tensor.shape)
-    if (float(operator.output.scale), operator.output.zero_point) != (1 / 256, -128):
-        raise CompileError("its output must have a scale of 1/256 and a zero point of -128")
+    _expect_shares(operator.output)
     if tensor.shape[-1] >= 4096:
         raise CompileError(f"it is over {tensor.shape[-1]} values; the limit is 4095")
     shape = tensor.size // tensor.shape[-1], 1, tensor.shape[-1]
     source = network.picture(tensor).seen_as(shape)
     exponentials = softmax_exponentials(float(tensor.scale), operator.options.beta).astype("<u4").tobytes()
     table = Picture.new((1, 1, len(exponentials)))
-    network.layers.append(Constant(name=operator.name, inputs=[], output=table, data=exponentials))
+    network.add(Constant(name=operator.name, inputs=[], output=table, data=exponentials))
     output = network.create(operator.output).seen_as(shape)
-    network.layers.append(Softmax(name=operator.name, inputs=[source, table], output=output))
+    network.add(Softmax(name=operator.name, inputs=[source, table], output=output))
 
 
 OPERATORS: dict[str, Callable[[Network, Operator], None]] = {

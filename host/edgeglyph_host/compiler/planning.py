@@ -1,5 +1,6 @@
 """Finds each buffer a place. What does not fit on the chip lives in the SDRAM, and passes through in bands of rows."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -92,7 +93,8 @@ def plan_memory(board: Board, lowered: Lowered) -> Plan:
     scratch = {index: Buffer(1, size, stays_on_chip=True) for index, size in sizes if size}
     lives = _lives(lowered) | {buffer: range(index, index + 1) for index, buffer in scratch.items()}
     memory = range(isa.MODEL_ADDRESS, board.memory_bytes)
-    spilled: Lives = {}
+    movable = [buffer for buffer in lives if board.sdram_bytes and not buffer.stays_on_chip]
+    spilled = {buffer: lives[buffer] for buffer in movable if buffer.size_bytes > len(memory)}
     while True:
         on_chip = _pack({buffer: life for buffer, life in lives.items() if buffer not in spilled}, memory)
         plan = Plan(board, lowered.layers, lives, on_chip, _pack(spilled, SPILL_AREA), scratch)
@@ -148,13 +150,16 @@ def _pack(lives: Lives, area: range) -> Addresses:
 
     def in_order(buffers: list[Buffer]) -> Addresses:
         places: Addresses = {}
+        living: dict[int, list[range]] = defaultdict(list)
+        born: dict[int, list[range]] = defaultdict(list)
         for buffer in buffers:
             life, size = lives[buffer], aligned(buffer.size_bytes)
-            taken = [
-                at for other, at in places.items() if lives[other].start < life.stop and life.start < lives[other].stop
-            ]
+            taken = living[life.start] + [place for index in life[1:] for place in born[index]]
             start = next(gap.start for gap in _gaps(taken, range(area.start, 1 << 60)) if len(gap) >= size)
-            places[buffer] = range(start, start + size)
+            place = places[buffer] = range(start, start + size)
+            born[life.start].append(place)
+            for index in life:
+                living[index].append(place)
         return places
 
     by_size = sorted(lives, key=lambda buffer: -buffer.size_bytes)

@@ -57,6 +57,8 @@ class Window(Layer):
         """A sum too long for the weight memory is worked out a pixel at a time, with all its weights for each."""
         if len(self.rows) * len(self.columns) == 1 or self.weights[0].size <= board.matrices // 2:
             return 0
+        if len(self._reach(0, self.rows[:1])) * self.inputs[0].pitch > board.memory_bytes:
+            return 0  # Planning refuses it, and its matrices could fill the host's memory.
         weights = [job.weights for job in self._best_jobs(board) if job.weights]
         return max((len(each.data) for each in weights if each.count > board.matrices), default=0)
 
