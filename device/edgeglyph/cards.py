@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import resources
@@ -10,11 +9,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from edgeglyph.errors import ModelError
+from edgeglyph.textfiles import read_toml
 
 FORMAT_VERSION = 1
 CARD_FILE = "card.toml"
 MODEL_FILE = "model.tflite"
 WEIGHTS_FILE = "weights.safetensors"
+_LARGEST_NUMBER = 2**63
 
 ModelSource = str | os.PathLike[str]
 Value = TypeVar("Value")
@@ -44,8 +45,13 @@ class Card:
 
     def require(self, key: str, kind: type[Value]) -> Value:
         value = self.fields.get(key)
+        if kind is float and type(value) is int and abs(value) < _LARGEST_NUMBER:
+            value = float(value)
         if not isinstance(value, kind):
             raise ModelError(f"{self.folder / CARD_FILE}: {key!r} is missing or is not of type {kind.__name__}")
+        items = value if isinstance(value, list) else [value]
+        if not all(abs(item) < _LARGEST_NUMBER for item in items if isinstance(item, int | float)):
+            raise ModelError(f"{self.folder / CARD_FILE}: {key!r} holds a number that is not finite, or is too large")
         return value
 
 
@@ -80,12 +86,18 @@ def choose_cards(tasks: Iterable[str], sources: ModelSource | Iterable[ModelSour
         cards = {task: card for task in wanted for card in found if f"{card.task}_".startswith(f"{task}_")}
         if not cards:
             raise ModelError(f"{source}: not a model for {' or '.join(wanted)}")
+        for card in cards.values():
+            if twins := [other.folder for other in found if other.task == card.task and other is not card]:
+                raise ModelError(f"{card.folder} and {twins[0]} are both a {card.task}; name one of them")
         chosen |= cards
     return {task: chosen.get(task) or load_cards(task)[0] for task in wanted}
 
 
 def _checked(path: Path, sha256: str | None) -> bytes:
-    contents = path.read_bytes()
+    try:
+        contents = path.read_bytes()
+    except OSError as error:
+        raise ModelError(f"{path}: {error.strerror}") from error
     if hashlib.sha256(contents).hexdigest() != sha256:
         raise ModelError(f"{path} is damaged, or is not the file that its card describes")
     return contents
@@ -93,7 +105,7 @@ def _checked(path: Path, sha256: str | None) -> bytes:
 
 def _read(file: Path) -> Card:
     try:
-        card = Card(file.parent, tomllib.loads(file.read_text(encoding="utf-8-sig")))
+        card = Card(file.parent, read_toml(file))
     except (OSError, ValueError) as error:
         raise ModelError(f"{file}: cannot be read: {error}") from error
     if card.require("format_version", int) > FORMAT_VERSION:

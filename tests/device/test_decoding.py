@@ -165,6 +165,9 @@ def test_users_add_and_replace_regions(tmp_path):
         ("[x]\nformats = ['@+']", "cannot understand '\\+'"),
         ("[x]\nformats = ['@{99}']", "more than 16 characters"),
         ("[x]\nformats = ['" + "(A|B)" * 15 + "']", "variants"),
+        ("[x]\nformats = ['@#{0}']", "is 0"),
+        ("[x]\nformats = ['@']\n[X]\nformats = ['#']", "'x' is given twice"),
+        ("[x]\ninclude = ['x']", "no region that has formats"),
         ("[x]\ninclude = ['y']", "unknown region 'y'"),
     ],
 )

@@ -56,6 +56,8 @@ def test_a_file_from_windows_with_other_letter_case_and_bare_digits_is_read(tmp_
         ('[webhook]\nurl = "ftp://hunter2"', "webhook.url: must be an address that starts with http"),
         ("[visits]\nzones = [[[10, 10], [500, 10], [500, 300]]]", "visits.zones: zone 1 needs 3 to 64 corners"),
         ("[visits]\nzones = [[[0, 0], [0.5, 0.5], [1, 1]]]", "zone 1 encloses nothing"),
+        ('known.plates = { Anna = "AB 123 CD" }', "known.plates: must be the plate, in capitals, and then the name"),
+        pytest.param("gate.pin = " + "1" * 5000, "5000 digits", id="a huge number"),
         ("version = 2\nnew = 1", "newer edgeglyph"),
     ],
 )

@@ -113,12 +113,14 @@ def test_relay_off_ends_a_pulse_that_a_killed_reader_left(settings, pin):
         "AB 123 CD,Anna Müller\n012345,Van",
         "\ufeffPlate;Name\r\nab 123 cd;Anna Müller\r\n;\r\n012345 ; Van\r\n",
         "Our cars, 2026\n\nOwner\tFlat\tLicence plate\nAnna Müller\t1\tAB 123 CD\nBo\t2\t\nVan\t3\t'012345\n",
+        "plate,name,fee\nAB 123 CD,Anna Müller,5\n012345,Van,5\nTotal,,10",
         "Anna Müller,AB 123 CD\rVan,012345\r",
         'sep=,\n"Reg. No.","Who"\n"AB 123 CD", "Anna Müller"\n"012345","Van",,\n',
     ],
 )
-def test_a_table_is_read_as_people_save_it(table):
-    assert read_known(table.encode()) == [("AB 123 CD", "Anna Müller"), ("012345", "Van")]
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_table_is_read_as_people_save_it(table, encoding):
+    assert read_known(table.encode(encoding)) == [("AB 123 CD", "Anna Müller"), ("012345", "Van")]
 
 
 @pytest.mark.parametrize(
@@ -126,7 +128,13 @@ def test_a_table_is_read_as_people_save_it(table):
     [
         (b"AB1,Anna\n1.23457E+11,Van", "line 2: a spreadsheet turned"),
         (b"AB1,M\xfcller", "CSV UTF-8"),
-        ("AB1,Anna".encode("utf-16-le"), "CSV UTF-8"),
+        (b"PK\3\4\0\0 a workbook", "CSV UTF-8"),
+        (b"AB1,Anna\n12345.0,Van", "line 2: a spreadsheet turned"),
+        (b"name,plate\nMiller, Anna,AB1", "line 2 has more cells"),
+        (b"plate,plate\nAB1,CD2", "twice"),
+        (b"Cars 2026\nAB1,Anna", "a heading"),
+        (b"1" * 130_000, "needs 1 to 16"),
+        (b"1," * 50_000 + b"\n1" * 50_000, "which column"),
         (b"1,AB1,Anna\n2,CD2,Bo", "which column"),
         (b"Flat 1,AB1\nFlat 2,CD2", "which column"),
         (b"Auto,Wer\nAB1,Anna", "a heading"),
@@ -135,7 +143,7 @@ def test_a_table_is_read_as_people_save_it(table):
         (b'AB1,"Anna\nCD2,Bo', "quotes"),
         (b"A" * 2_000_001, "limit"),
     ],
-    ids=range(10),
+    ids=range(16),
 )
 def test_an_unclear_table_is_refused_with_its_cause(table, cause):
     with pytest.raises(SettingError, match=cause):

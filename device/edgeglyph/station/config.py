@@ -5,7 +5,6 @@
 import difflib
 import os
 import re
-import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
@@ -17,11 +16,11 @@ from edgeglyph.station.errors import SettingError
 from edgeglyph.station.known import KnownPlate, known_plate
 from edgeglyph.station.vision.visits import Rules
 from edgeglyph.station.vision.zones import Zone, checked_zones
+from edgeglyph.textfiles import read_toml
 
 VERSION = 1
 SYSTEM_FILE = Path("/etc/edgeglyph/config.toml")
 EXAMPLE_FILE = Path(__file__).with_name("example.toml")
-MAX_FILE_BYTES = 1_000_000
 _SHORTEST_PASSWORD = 8
 
 Value = TypeVar("Value")
@@ -73,6 +72,8 @@ def _plates(value: Any) -> tuple[KnownPlate, ...]:
     pairs = value.items() if isinstance(value, dict) else [(plate, "") for plate in _several(lambda item: item)(value)]
     usable = all(type(plate) in (str, int) and isinstance(name, str) for plate, name in pairs)
     _require(usable, 'like { "AB 123 CD" = "Anna" } or ["AB 123 CD"], with quotes around each plate', value)
+    swapped = any(str(plate).istitle() and plate.isalpha() and re.search(r"\d", name) for plate, name in pairs)
+    _require(not swapped, 'the plate, in capitals, and then the name, as in { "AB 123 CD" = "Anna" }', value)
     return tuple(known_plate(str(plate), name) for plate, name in pairs)
 
 
@@ -191,11 +192,7 @@ class Config:
 def load_config(path: Path) -> Config:
     """Relative paths in the file start from its own folder."""
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-        if len(data) > MAX_FILE_BYTES:
-            raise SettingError(f"larger than the limit of {MAX_FILE_BYTES} bytes")
-        table = tomllib.loads(data.decode("utf-8-sig"))
+        table = read_toml(path)
         if type(version := table.get("version")) is int and version > VERSION:
             raise SettingError("written for a newer edgeglyph; upgrade to use it")
         config: Config = _section(Config(), table, "", path.absolute().parent)
@@ -203,11 +200,7 @@ def load_config(path: Path) -> Config:
         raise SettingError(f"{path}: permission denied; run this with sudo, or give another --config") from error
     except OSError as error:
         raise SettingError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise SettingError(f"{path}: not UTF-8 text; save it again as UTF-8") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise SettingError(f"{path}: {_explained(str(error), data)}") from error
-    except SettingError as error:
+    except (SettingError, ValueError) as error:
         raise SettingError(f"{path}: {error}") from error
     video = path.parent / config.camera.source
     if os.path.isfile(video):  # noqa: PTH113 (Path.is_file can raise)
@@ -250,11 +243,3 @@ def _suggestion(key: str, choices: list[str]) -> str:
         return "move it to the top, above every section"
     close = difflib.get_close_matches(key, choices, 1)
     return f"did you mean {close[0]}?" if close else f"choose from {', '.join(choices)}"
-
-
-def _explained(message: str, data: bytes) -> str:
-    """Name the key on the line that TOML stumbled over."""
-    lines, number = data.split(b"\n"), re.search(r"at line (\d+)", message)
-    key = re.match(rb"\s*([\w-]+)\s*[=:]", lines[int(number[1]) - 1 if number else -1])
-    advice = 'write each setting once, as key = value, with straight "quotes" around text and plates'
-    return f"{key[1].decode() + ': ' if key else ''}{message}; {advice}"

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
-from edgeglyph.readers.plates.patterns import MAX_PLATE_LENGTH
+from edgeglyph.readers.plates.patterns import MAX_PLATE_LENGTH, SPOILT_NUMBER
 from edgeglyph.station.errors import SettingError
 from edgeglyph.station.vision.texts import one_apart, plate_key
 
@@ -31,14 +31,14 @@ class Outcome(StrEnum):
 
 def known_plate(typed: str, name: str = "") -> KnownPlate:
     plate, name = _one_line(unicodedata.normalize("NFKC", typed)), _one_line(name)
-    shown = repr(plate[:30])
-    if re.fullmatch(r"\d[.,]\d+E\+\d+", plate, re.IGNORECASE):
+    shown, longest = repr(plate[:30]), 3 * MAX_PLATE_LENGTH
+    if SPOILT_NUMBER.fullmatch(plate):
         raise SettingError(f"a spreadsheet turned the plate {shown} into a number; format the column as text")
     if re.search(r"[*?,;=@#/\\|<>()\[\]]", plate):
         raise SettingError(f"{shown} is not one plate; use letters, digits, spaces and dashes")
-    if re.search(r"\d.* [A-Z][a-z]{3,}", plate):
+    if re.search(r"\d.* [A-Z][a-z]{3,}", plate[:longest]):
         raise SettingError(f"{shown} looks like a plate and a name; put a comma between them")
-    if not 1 <= len(plate_key(plate)) <= MAX_PLATE_LENGTH or len(plate) > 3 * MAX_PLATE_LENGTH:
+    if not 1 <= len(plate_key(plate)) <= MAX_PLATE_LENGTH or len(plate) > longest:
         raise SettingError(f"the plate {shown} needs 1 to {MAX_PLATE_LENGTH} letters or digits")
     if len(name) > MAX_NAME_LENGTH:
         raise SettingError(f"the name for {shown} is longer than {MAX_NAME_LENGTH} characters")

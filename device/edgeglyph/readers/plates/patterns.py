@@ -13,6 +13,8 @@ from edgeglyph.errors import RegionError
 MAX_PLATE_LENGTH = 16
 MAX_LAYOUTS = 5000
 GAP = " "
+SPOILT_NUMBER = re.compile(r"\d([.,]\d+)?[Ee]\+\d+|\d+[.,]0")
+"""What spreadsheets and data frames make of a plate that they take for a number."""
 
 _CLASSES = {"@": string.ascii_uppercase, "#": string.digits, "?": string.ascii_uppercase + string.digits}
 _TOKEN = re.compile(
@@ -67,7 +69,9 @@ def _choices(token: re.Match[str], pattern: str) -> list[Slots]:
     least = int(token["least"] or 1)
     most = int(token["most"] or least)
     if most < least:
-        raise RegionError(f"the count in {token[0]!r} runs backwards, in the format {pattern[:60]!r}")
+        raise RegionError(f"the count in {token[0][:60]!r} runs backwards, in the format {pattern[:60]!r}")
+    if not most:
+        raise RegionError(f"the count in {token[0][:60]!r} is 0, in the format {pattern[:60]!r}")
     if token["words"]:
         if most > 1:
             raise RegionError(f"alternatives cannot repeat, in the format {pattern[:60]!r}")

@@ -2,17 +2,16 @@
 
 import functools
 import math
-import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from edgeglyph.errors import RegionError
 from edgeglyph.readers.plates.patterns import GAP, Layout, Slots, fold, layouts
+from edgeglyph.textfiles import read_toml
 
-MAX_FILE_BYTES = 1_000_000
 MAX_LAYOUTS_IN_USE = 50_000
 _BUILT_IN = Path(__file__).with_name("regions.toml")
 _SYMBOLS = 36
@@ -67,6 +66,8 @@ def region_layouts(codes: Iterable[str], regions: Mapping[str, Region]) -> dict[
             if count > MAX_LAYOUTS_IN_USE:
                 raise RegionError(f"the formats have more than {MAX_LAYOUTS_IN_USE} variants in all")
             found[code] += [Layout(layout.slots, layout.share * weight) for layout in variants]
+    if found and not count:
+        raise RegionError(f"the region {min(found)!r} includes no region that has formats")
     return {code: variants for code, variants in found.items() if variants}
 
 
@@ -106,20 +107,27 @@ class Formats:
 
 def _parse(path: Path) -> dict[str, Region]:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise RegionError(f"{path}: larger than the limit of {MAX_FILE_BYTES} bytes")
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        tables = read_toml(path)
     except OSError as error:
         raise RegionError(f"{path}: {error.strerror}") from error
     except ValueError as error:
-        raise RegionError(f"{path}: not a TOML file in UTF-8: {error}") from error
-    return {code.lower(): _region(table, f"{path}: [{code}]") for code, table in tables.items()}
+        raise RegionError(f"{path}: {error}") from error
+    return {code: _region(table, f"{path}: [{code}]") for code, table in _lower_keys(tables, f"{path}:").items()}
+
+
+def _lower_keys(table: dict[str, Any], where: str) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    for written, value in table.items():
+        if (key := written.strip().lower()) in entries:
+            raise RegionError(f"{where} {key[:40]!r} is given twice; remove one")
+        entries[key] = value
+    return entries
 
 
 def _region(table: object, where: str) -> Region:
     if not isinstance(table, dict):
         raise RegionError(f'{where} must be a table, with a line such as formats = ["@@ ###"] below its [code]')
-    entries = {key.lower(): value for key, value in table.items()}
+    entries = _lower_keys(table, where)
     if unknown := entries.keys() - {"name", *_LISTS}:
         raise RegionError(f"{where} has the unknown key {min(unknown)!r}; use name, formats, rare or include")
     lists = {}
