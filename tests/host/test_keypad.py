@@ -48,7 +48,7 @@ def test_a_file_reads_alike_however_it_was_typed(text, tmp_path):
         (CLEAN.replace("#.#", "#o#"), "line 3: 'o' is no pixel"),
         ("A\n# . #\n# # #\n", "without spaces"),
         ("A B\n" + "########### ##########.\n" * 3, "2 to 10 keys each way, but 'A' is 11x3"),
-        (CLEAN.encode("utf-16"), "save it again as UTF-8"),
+        (CLEAN.encode() + b"\xfc", "save it again as UTF-8"),
         pytest.param("\n" * (2 << 20), "at most 1048576 bytes", id="huge"),
     ],
 )

@@ -1,5 +1,8 @@
 import json
+import lzma
+import random
 import shutil
+import zipfile
 
 import numpy as np
 import pytest
@@ -10,6 +13,10 @@ from PIL import Image
 from edgeglyph.readers.quads import bounds
 from edgeglyph_host.errors import DataError
 from edgeglyph_host.labels import load_dataset
+from edgeglyph_host.labels.alignment import align, links_of
+from edgeglyph_host.labels.glyphs import load_glyphs
+from edgeglyph_host.labels.latex import parse_latex
+from edgeglyph_host.labels.maths import load_maths
 
 BOX = (20, 30, 120, 60)
 PHOTO = [("a.jpg", [(BOX, "AB123CD")]), ("b.png", [])]
@@ -63,6 +70,12 @@ CVAT_TEXT = (
             {"l.csv": "\ufeffMy plates;\r\n;\r\n Plate Text ;Image_Path\r\nab 123 cd;C:\\me\\a.jpg\r\n;\r\n0ä7;b\r\n"},
             CROPS,
         ),
+        ({"l.csv": "file\ttext\ra.jpg\tAB123CD\rb.png\t0Ä7".encode("utf-16")}, CROPS),
+        ({"l.csv": "a.jpg,AB123CD,,\nb.png,0Ä7,,"}, CROPS),
+        ({"a.xml": voc(("AB123CD", BOX, "")).upper(), "b.xml": voc()}, PHOTO),
+        ({"labels/a.txt": f"0 {YOLO_LINE} 9.3e-01 AB 123 CD\n", "labels/b.txt": ""}, PHOTO),
+        ({"labels/a.txt": "0 0.1 0.3 0.6 0.3 0.6 0.6 0.1 0.6 0.93", "labels/b.txt": ""}, BOXES_ONLY),
+        ({"a.txt": f"0 .5 .5 1 1\n1 {YOLO_LINE}", "b.txt": "", "classes.txt": "car\n\nplate\n"}, BOXES_ONLY),
         ({"l.tsv": "a.jpg\tAB123CD\nb.png\t0Ä7"}, CROPS),
         ({"l.csv": "filename,width,height,xmin,ymin,xmax,ymax,text\na.jpg,200,100,20,30,120,60,AB123CD\nb.png"}, PHOTO),
         ({"l.csv": "image;x;y;w;h;plate\na.jpg;20,0;30;100;30;AB123CD\nb.png;;;;;"}, PHOTO),
@@ -136,6 +149,28 @@ def test_a_zip_and_a_label_file_work_as_a_folder_does(tmp_path):
         ({"l.jsonl": '{"file": "a.jpg", "text": "A", "bbox": [1, 2, 30, 40]}'}, 'cannot use "bbox"'),
         ({"l.jsonl": '{"file": "a.jpg", "box": [0.1, 0.2, 0.3, 0.4]}'}, "in pixels"),
         ({"labels/a.txt": f"1 {YOLO_LINE}", "classes.txt": "plate"}, "class 1 is not among"),
+        ({"l.csv": "file,text\na.jpg,1234.0"}, "spreadsheet"),
+        ({"l.csv": 'file,text\na.jpg,"AB1\nb.png,C'}, "line 2: .*quotes"),
+        ({"l.csv": "file,text\na.jpg,AB,123"}, "line 2: has more than 2 cells"),
+        ({"l.csv": "file,text,Text\na.jpg,AB1,CD2"}, "twice"),
+        ({"l.csv": "file,class,x_center,y_center,w,h\na.jpg,plate,70,45,100,30"}, "column 'x_center'"),
+        ({"l.csv": "file;x;y;w;h\na.jpg;1,020;30;100;30"}, "above a thousand"),
+        ({"l.csv": "file;xmin;ymin;xmax;ymax\na.jpg;1.020;30;1.120;60"}, "thousands"),
+        ({"l.csv": "file,xmin,ymin,xmax,ymax\na.jpg,,,120,60"}, "left is empty"),
+        ({"l.jsonl": '{"file": "a.jpg", "text": NaN}'}, '"text" must be text'),
+        ({"l.jsonl": '{"file": "a.jpg", "text": ["AB1", "CD2"]}'}, '"text" must be text'),
+        ({"l.jsonl": '{"file": "a.jpg", "text": "AB1", "Text": "CD2"}'}, "twice"),
+        ({"l.jsonl": '{"file": "a.jpg", "text": "AB1", "xmin": 20}'}, 'cannot use "xmin"'),
+        ({"l.jsonl": '{"file": "a.jpg", "text": "AB1", "model_labelled": "false"}'}, "true or false"),
+        ({"l.jsonl": '{"file": "a.jpg", "plates": ""}'}, "must be a list"),
+        ({"l.jsonl": '{"file": "a.jpg", "box": "1234"}'}, "must be a list"),
+        ({"l.jsonl": '{"file": "a.jpg", "box": [1, 2, 30, 1e300]}'}, "within its picture"),
+        ({"l.jsonl": '{"file": "a.jpg", "box": [1, 2, 30, 1' + "0" * 400 + "]}"}, "too large"),
+        ({"a.txt": "0 0.1 0.3 0.6 0.3 0.6 0.6 0.1 0.6 AB1"}, "polygon cannot be followed"),
+        ({"a.txt": f"0 {YOLO_LINE}", "old/a.txt": ""}, "another file labels"),
+        ({"a.txt": f"0 {YOLO_LINE}", "data.yaml": "names: car, plate"}, "as a list"),
+        ({"a.txt": f"0 {YOLO_LINE}", "data.yaml": "- " * 1000}, "data.yaml"),
+        ({"a.xml": '<?xml version="1.0" encoding="ansi"?><annotation/>'}, "unknown encoding"),
         ({"a.xml": "<annotation>"}, "a.xml"),
         ({"labels/a.txt": "0 20 30 120 60"}, "shares of the picture"),
         ({"labels/a.txt": f"0 {YOLO_LINE}\n1 {YOLO_LINE}"}, "which class is the plate"),
@@ -157,3 +192,63 @@ def test_any_label_file_loads_or_is_refused(tmp_path_factory, name, pieces):
         assert summary(root)
     except DataError as error:
         assert str(root) in str(error)
+
+
+def test_zips_from_windows_and_macos_keep_their_names(tmp_path):
+    with zipfile.ZipFile(tmp_path / "set.zip", "w") as archive:
+        archive.write(make(tmp_path, {}) / "images/a.jpg", "images\\XX.jpg")
+        archive.writestr("l.csv", "file,text\nimages/ä.jpg,AB123CD")
+    (tmp_path / "set.zip").write_bytes((tmp_path / "set.zip").read_bytes().replace(b"XX.jpg", "ä.jpg".encode()))
+    assert summary(tmp_path / "set.zip") == [("ä.jpg", CROPS[0][1])]
+
+
+@pytest.mark.parametrize("name", ["set.zip", "set.npz", "ink.jsonl.xz"])
+def test_a_damaged_archive_loads_or_is_refused(tmp_path, name):
+    path, rng = tmp_path / name, random.Random(0)
+    np.savez_compressed(tmp_path / "set.npz", images=np.zeros((2, 3, 3), np.uint8), text=["1", "2"])
+    (tmp_path / "ink.jsonl.xz").write_bytes(lzma.compress(b'{"latex": "x", "strokes": [[1, 2]]}'))
+    with zipfile.ZipFile(tmp_path / "set.zip", "w", zipfile.ZIP_LZMA) as archive:
+        archive.writestr("ink.jsonl", '{"latex": "x", "strokes": [[1, 2]]}')
+    sound = path.read_bytes()
+    for _ in range(200):
+        damaged = bytearray(sound)
+        damaged[rng.randrange(len(sound))] = rng.choice([0, 1, 12, 255, rng.randrange(256)])
+        path.write_bytes(damaged[: rng.choice([None, None, rng.randrange(len(sound))])])
+        try:
+            assert load_glyphs([path], "12", "scoring") if name == "set.npz" else load_maths(path, "scoring")
+        except DataError as error:
+            assert name[:3] in str(error)
+
+
+def test_an_array_that_claims_terabytes_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "set.npz", "w") as archive, archive.open("images.npy", "w") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": "u1", "fortran_order": False, "shape": (2**20,) * 3})
+    with pytest.raises(DataError, match="damaged"):
+        load_glyphs([tmp_path / "set.npz"], "12", "scoring")
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"strokes": [[[1, 2, 0], [3, 4, 1]]]}, "no times"),
+        ({"strokes": [[1, 1e38]]}, "must lie from"),
+        ({"latex": None}, "must be text"),
+        ({"tokens": ["x"]}, "must be text"),
+        ({"symbols": [{"label": "x", "strokes": [0.5]}]}, "not there"),
+    ],
+)
+def test_bad_ink_names_its_fault(tmp_path, fields, cause):
+    (tmp_path / "ink.jsonl").write_text(json.dumps({"latex": "x", "strokes": [[1, 2]]} | fields))
+    with pytest.raises(DataError, match=f"line 1: .*{cause}"):
+        load_maths(tmp_path / "ink.jsonl", "scoring")
+
+
+def test_latex_is_never_taken_for_something_else():
+    assert parse_latex(r"\left. x \right|") == parse_latex("x|")
+    for latex, cause in (r"a \ltimes b", "does not know"), (r"\sqrt" * 600 + " x", "nested"):
+        with pytest.raises(ValueError, match=cause):
+            parse_latex(latex)
+
+
+def test_a_very_long_expression_is_not_aligned():
+    assert align(links_of(parse_latex("1" * 500)), ["1"] * 500, np.zeros((500, 2))) is None

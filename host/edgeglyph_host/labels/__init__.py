@@ -1,7 +1,9 @@
 """Reads labelled pictures from JSON lines, CSV, Pascal VOC or YOLO: see docs/training.md."""
 
 import atexit
+import contextlib
 import json
+import lzma
 import os
 import re
 import shutil
@@ -22,6 +24,8 @@ from edgeglyph_host.labels.yolo import read_yolo
 _TEST_SPLIT = re.compile("(?<![a-z])test(ing|set)?(?![a-z])", re.IGNORECASE)
 _FILE_READERS = {".jsonl": read_jsonl, ".csv": read_table, ".tsv": read_table}
 LABEL_SUFFIXES = tuple(_FILE_READERS)
+ZIP_ERRORS = zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError
+_NAME_IS_UTF8 = 1 << 11
 
 Purpose = Literal["training", "scoring"]
 
@@ -69,9 +73,14 @@ def unpack(archive: Path) -> Path:
         with zipfile.ZipFile(archive) as contents:
             if sum(entry.file_size for entry in contents.infolist()) > shutil.disk_usage(target).free:
                 raise DataError(f"{archive}: no room to unpack it in {Path(target).parent}")
-            contents.extractall(target)
-    except (OSError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
-        raise DataError(f"{archive}: cannot be unpacked: {error}") from error
+            for entry in contents.infolist():
+                if not entry.flag_bits & _NAME_IS_UTF8:  # macOS writes UTF-8 without saying so.
+                    with contextlib.suppress(UnicodeError):
+                        entry.filename = entry.filename.encode("cp437").decode()
+                entry.filename = entry.filename.replace("\\", "/")  # As Windows PowerShell writes them.
+                contents.extract(entry, target)
+    except (*ZIP_ERRORS, OSError, ValueError, IndexError, OverflowError) as error:
+        raise DataError(f"{archive}: cannot be unpacked: {str(error) or 'it is cut short'}") from error
     return Path(target)
 
 

@@ -12,6 +12,9 @@ from edgeglyph.readers.maths.expression import FRACTION, WITH_LIMITS, Relation, 
 
 _WRITTEN_AS = {FRACTION: "-", r"\cdot": ".", r"\cdots": r"\ldots"}
 _TRIES = 4
+# The search's time and memory grow with both. CROHME's most are 95 symbols and 691 pairs.
+_MOST_SYMBOLS = 200
+_MOST_ALIKE_PAIRS = 1500
 
 Link = tuple[str, int, Relation]
 """A token, its parent's place in the list, and their relation."""
@@ -40,7 +43,9 @@ def align(links: Sequence[Link], labels: Sequence[str], centres: Floats) -> Indi
     """For each link, its symbol. None if no choice agrees with the label. `centres` are in symbol heights."""
     wanted = [written_as(token) for token, _, _ in links]
     labels = list(map(written_as, labels))
-    if Counter(wanted) != Counter(labels):
+    counts = Counter(wanted)
+    alike_pairs = sum(count * (count - 1) // 2 for count in counts.values())
+    if counts != Counter(labels) or len(links) > _MOST_SYMBOLS or alike_pairs > _MOST_ALIKE_PAIRS:
         return None
     before = _order(links)
     # For each axis, and each two symbols, how wrong it is for the first to have to come before the second.

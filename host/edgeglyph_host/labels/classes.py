@@ -55,6 +55,12 @@ def examples_from(things: Mapping[Path, Sequence[Thing]], *, in_shares: bool = F
     return examples
 
 
+def keep(things: dict[Path, list[Thing]], picture: Path, found: list[Thing]) -> None:
+    """For the formats with one label file to a picture."""
+    if things.setdefault(picture, found) != found:
+        raise ValueError(f"another file labels {picture} differently; remove one, or restore its own picture")
+
+
 def _has_word(name: str, words: re.Pattern[str]) -> bool:
     return sum(map(str.isdigit, name)) < 2 and any(map(words.fullmatch, re.findall(r"[^\W\d_]+", name.lower())))
 

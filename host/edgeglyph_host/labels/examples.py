@@ -1,6 +1,5 @@
 """Labelled pictures, whatever format their labels came in."""
 
-import math
 import re
 import unicodedata
 import zlib
@@ -12,9 +11,10 @@ from typing import Any
 
 from edgeglyph.arrays import Floats, Pixels, Quad
 from edgeglyph.errors import PictureError
-from edgeglyph.readers.plates.patterns import MAX_PLATE_LENGTH
+from edgeglyph.readers.plates.patterns import MAX_PLATE_LENGTH, SPOILT_NUMBER
 from edgeglyph.readers.quads import box_quad
-from edgeglyph.sources.pictures import load_picture
+from edgeglyph.sources.pictures import MAX_SIDE_PX, load_picture
+from edgeglyph.textfiles import decoded
 from edgeglyph_host.errors import DataError
 
 Box = tuple[float, float, float, float]
@@ -27,7 +27,9 @@ TEXT_NAMES = (
     "text", "platetext", "numberplatetext", "licenseplatetext", "licenceplatetext", "platenumber", "licenseplate",
     "licenceplate", "numberplate", "plate", "registration", "ocr", "number",
 )  # fmt: skip
-BOX_LIKE_NAME = re.compile("box|polygon|points|corners|^[xy][34]$")
+BOX_LIKE_NAME = re.compile(
+    "box|polygon|points|corners|^([xy](min|max|[0-4]|c|cent(er|re))?|(c|cent(er|re))[xy]|left|top)$"
+)
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,8 @@ def plate_text(label: str) -> str | None:
     """Capitals and digits only, so that "ab-123 cd" and "AB123CD" are one label."""
     if re.search("[?*#]", label):
         raise ValueError(f"{label[:40]!r} has unknown characters; complete the text or remove the label")
+    if SPOILT_NUMBER.fullmatch(label.strip()):
+        raise ValueError(f"a spreadsheet turned this plate into {label[:40]}; format the column as text")
     text = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", label).upper()))
     if len(text) > MAX_PLATE_LENGTH:
         raise ValueError(f"{label[:40]!r} is longer than a plate's {MAX_PLATE_LENGTH} characters")
@@ -124,13 +128,15 @@ def word_text(label: str) -> str | None:
 
 def checked_box(values: Iterable[Any], *, in_shares: bool = False) -> Box:
     numbers = [float(value) for value in values]
-    if len(numbers) != 4 or not all(map(math.isfinite, numbers)):
-        raise ValueError(f"a box needs four numbers, not {numbers[:8]}")
+    if len(numbers) != 4 or not all(abs(number) <= 2 * MAX_SIDE_PX for number in numbers):
+        raise ValueError(f"a box needs four numbers within its picture, not {numbers[:8]}")
     left, top, right, bottom = numbers
     if right <= max(left, 0) or bottom <= max(top, 0):
         raise ValueError(f"the box {numbers} is empty; the order is left, top, right, bottom")
     if max(numbers) <= 1 and not in_shares:
         raise ValueError(f"the box {numbers} must be in pixels, not in shares of the picture")
+    if right - left < 0.5 and not in_shares:
+        raise ValueError(f"the box {numbers} is less than a pixel wide; write thousands without a point")
     return left, top, right, bottom
 
 
@@ -139,14 +145,21 @@ def blame(place: object) -> Iterator[None]:
     """Report what goes wrong in the block as a fault of this file or line."""
     try:
         yield
-    except UnicodeDecodeError as error:
-        raise DataError(f"{place}: not UTF-8 text; save it again as UTF-8") from error
     except KeyError as error:
         raise DataError(f"{place}: {error} is missing") from error
-    except (OSError, ValueError, TypeError, AttributeError, SyntaxError, RecursionError) as error:
+    except (
+        OSError,
+        ValueError,
+        TypeError,
+        AttributeError,
+        SyntaxError,
+        RecursionError,
+        LookupError,
+        OverflowError,
+    ) as error:
         raise DataError(f"{place}: {error}") from error
 
 
 def read_text(path: Path) -> str:
     with blame(path):
-        return path.read_text(encoding="utf-8-sig")
+        return decoded(path.read_bytes())

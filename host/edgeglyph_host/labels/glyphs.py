@@ -3,9 +3,9 @@
 import contextlib
 import fnmatch
 import os
+import tokenize
 import unicodedata
 import zipfile
-import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,6 +20,7 @@ from edgeglyph.sources.pictures import SUFFIXES
 from edgeglyph_host.errors import DataError
 from edgeglyph_host.labels import (
     LABEL_SUFFIXES,
+    ZIP_ERRORS,
     Purpose,
     is_test_split,
     load_dataset,
@@ -33,6 +34,7 @@ from edgeglyph_host.labels.folder import Folder
 # Sets are held in memory, and no reader looks at one character in more detail.
 _KEPT_SIDE_PX = 256
 _SCENE_SIDE_PX = 640
+MAX_ARRAY_BYTES = 4 << 30
 
 
 @dataclass(frozen=True)
@@ -144,15 +146,19 @@ def _cut(example: Example, root: Path, name: str) -> list[Glyph]:
 def _read_arrays(file: Path, spell: Spell) -> GlyphSet:
     name = file.resolve().parent.name
     try:
-        with blame(file), np.load(file) as arrays:
-            images, texts = arrays["images"], [spell(str(text)) or "" for text in arrays["text"].tolist()]
+        with blame(file), zipfile.ZipFile(file) as archive, np.load(file) as arrays:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_ARRAY_BYTES:
+                raise ValueError(f"unpacks to more than {MAX_ARRAY_BYTES} bytes; split it up")
             # A "run" is a stretch of one hand's samples, in a set that does not know its writers.
-            key = next((key for key in ("group", "run", "writer") if key in arrays), None)
-            groups = [f"{name}/{group}" for group in arrays[key].tolist()] if key else [""] * len(texts)
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+            keys = [key for key in ("group", "run", "writer") if key in arrays][:1]
+            images, texts, *writers = (np.asarray(arrays[key]) for key in ("images", "text", *keys))
+    except (*ZIP_ERRORS, MemoryError, tokenize.TokenError) as error:  # The last two come of an array's bad header.
         raise DataError(f"{file}: damaged, or not an .npz file") from error
     if images.dtype != np.uint8 or not images.size or images.ndim < 3 or images.shape[3:] not in ((), (3,)):
         raise DataError(f"{file}: images must be uint8 (n, height, width[, 3]), not {images.dtype} {images.shape}")
-    if not len(images) == len(texts) == len(groups):
-        raise DataError(f"{file}: its arrays differ in length")
-    return GlyphSet(name, list(map(Glyph, images, texts, groups)), read_source_beside(file))
+    if any(array.shape != images.shape[:1] for array in (texts, *writers)):
+        raise DataError(f"{file}: its arrays differ in length; give one text for each of its {len(images)} images")
+    with blame(file):
+        labels = [spell(str(text)) or "" for text in texts.tolist()]
+    groups = [f"{name}/{group}" for group in writers[0].tolist()] if writers else [""] * len(labels)
+    return GlyphSet(name, list(map(Glyph, images, labels, groups)), read_source_beside(file))

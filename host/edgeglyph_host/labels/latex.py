@@ -6,6 +6,7 @@ from collections import deque
 from edgeglyph.readers.maths.expression import FRACTION, ROOT, TOKENS, Item, Relation, Row
 
 _LONGEST = 5000
+_DEEPEST = 50
 _UNSEEN = r"$ ~ \, \; \! \: \quad \left \right \big \Big \bigg \Bigg \limits \displaystyle \mbox \hbox \mathrm \text"
 _SAME = dict.fromkeys(_UNSEEN.split(), "") | {
     r"\lt": "<", r"\gt": ">", r"\le": r"\leq", r"\ge": r"\geq", r"\ne": r"\neq", r"\to": r"\rightarrow", "\\ ": "",
@@ -18,14 +19,21 @@ def parse_latex(latex: str) -> Row:
     """Raises ValueError if it is malformed, or has a symbol that the reader does not know."""
     if len(latex) > _LONGEST:
         raise ValueError(f"a label may have {_LONGEST} characters")
-    words = re.findall(r"\\[lg]t|\\[a-zA-Z]+|\\.|\S", latex)
+    # Some sets write "\ltx" for "< x". "\left." is a bracket that is not there.
+    words = re.findall(r"\\lt(?!imes)|\\gt(?!r[a-z]{3})|\\[a-zA-Z]+|\\.|\S", re.sub(r"\\(left|right)\s*\.", " ", latex))
     tokens = deque(token for word in words for token in plain_token(word).split())
     if unknown := [token for token in tokens if token not in _KNOWN]:
         raise ValueError(f"the reader does not know {unknown[0][:40]}")
     try:
-        return _row(tokens, None)
+        row = _row(tokens, None)
     except (IndexError, RecursionError) as error:
         raise ValueError(f"{latex[:60]!r} is not a whole expression") from error
+    items = row
+    for _ in range(_DEEPEST + 1):
+        items = [inner for item in items for hanging in item.rows.values() for inner in hanging]
+    if items:
+        raise ValueError(f"a label may be nested {_DEEPEST} deep")
+    return row
 
 
 def plain_token(word: str) -> str:

@@ -1,6 +1,5 @@
 """Labelled mathematics, as pen strokes or as pictures: see docs/maths.md."""
 
-import json
 import lzma
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,10 +9,15 @@ from typing import Any
 import numpy as np
 
 from edgeglyph.arrays import Floats
+from edgeglyph.textfiles import decoded
 from edgeglyph_host.errors import DataError
 from edgeglyph_host.labels import Purpose, is_test_split, read_source_beside, read_sources, unpack
 from edgeglyph_host.labels.examples import blame, read_text
 from edgeglyph_host.labels.folder import Folder
+from edgeglyph_host.labels.jsonl import parse_record
+
+MAX_UNPACKED_BYTES = 1 << 30
+_FARTHEST = 10**9
 
 
 @dataclass(frozen=True)
@@ -50,16 +54,12 @@ def load_maths(path: Path, purpose: Purpose) -> list[MathsSet]:
 
 
 def _read(file: Path, folder: Folder) -> MathsSet:
-    try:
-        with blame(file):
-            text = lzma.decompress(file.read_bytes()).decode() if file.suffix.lower() == ".xz" else read_text(file)
-    except lzma.LZMAError as error:
-        raise DataError(f"{file}: damaged, or not an .xz file") from error
+    text = _unpacked(file) if file.suffix.lower() == ".xz" else read_text(file)
     expressions = []
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             with blame(f"{file}, line {number}"):
-                expressions.append(_expression(json.loads(line), file, folder))
+                expressions.append(_expression(parse_record(line), file, folder))
     if not expressions:
         raise DataError(f"{file}: has no expressions")
     name = file.resolve().parent.name
@@ -67,14 +67,33 @@ def _read(file: Path, folder: Folder) -> MathsSet:
     return MathsSet(f"{name}-{file.name.partition('.')[0]}", expressions, sources)
 
 
+def _unpacked(file: Path) -> str:
+    try:
+        with blame(file), lzma.open(file) as packed:
+            data = packed.read(MAX_UNPACKED_BYTES + 1)
+            if len(data) > MAX_UNPACKED_BYTES:
+                raise ValueError(f"unpacks to more than {MAX_UNPACKED_BYTES} bytes; split it up")
+            return decoded(data)
+    except (lzma.LZMAError, EOFError) as error:
+        raise DataError(f"{file}: damaged, or not an .xz file") from error
+
+
+def _stroke(values: object) -> Floats:
+    numbers = np.array(values, float)
+    if not numbers.size or numbers.size % 2 or numbers.shape[1:] not in ((), (2,)):
+        raise ValueError("each stroke needs at least one x and y, as [x, y, x, y, ...], with no times or pressures")
+    if not (abs(numbers) <= _FARTHEST).all():
+        raise ValueError(f"a stroke's numbers must lie from -{_FARTHEST} to {_FARTHEST}")
+    return numbers.astype(np.float32).reshape(-1, 2)
+
+
 def _expression(record: dict[str, Any], file: Path, folder: Folder) -> Labelled:
     label = str(record.get("tokens") or record["latex"]), bool(record.get("tokens")), str(record.get("writer") or "")
     if "strokes" not in record:
         return Labelled(*label, picture=folder.picture_named(record["file"], file))
-    strokes = [np.array(stroke, np.float32).reshape(-1, 2) for stroke in record["strokes"]]
-    if not strokes or not all(stroke.size and np.isfinite(stroke).all() for stroke in strokes):
-        raise ValueError("each stroke needs at least one x and y")
-    symbols = [(str(symbol["label"]), list(map(int, symbol["strokes"]))) for symbol in record.get("symbols", ())]
-    if any(not own or min(own) < 0 or max(own) >= len(strokes) for _, own in symbols):
+    if not (strokes := list(map(_stroke, record["strokes"]))):
+        raise ValueError('"strokes" is empty')
+    symbols = [(str(symbol["label"]), symbol["strokes"]) for symbol in record.get("symbols", ())]
+    if any(not own or not all(type(index) is int and 0 <= index < len(strokes) for index in own) for _, own in symbols):
         raise ValueError("a symbol names no stroke, or one that is not there")
     return Labelled(*label, strokes, symbols)

@@ -2,8 +2,10 @@
 
 import csv
 import io
+import itertools
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 from edgeglyph.sources.pictures import SUFFIXES
@@ -40,7 +42,7 @@ _CORNERS = ("left", "top", "right", "bottom")
 _CORNER_AND_SIZE = ("left", "top", "width", "height")
 _HEADER_WITHIN_ROWS = 20
 
-Rows = list[tuple[int, list[str]]]
+Row = tuple[int, list[str]]
 
 
 class NotLabelsError(DataError):
@@ -71,30 +73,54 @@ def read_table(file: Path, folder: Folder, spell: Spell = plate_text) -> list[Ex
     return photos + [Example(path, (Plate(None, text),)) for path, text in crops.items()]
 
 
-def _parse(file: Path) -> tuple[dict[str, int], Rows]:
+def _parse(file: Path) -> tuple[dict[str, int], list[Row]]:
     text = read_text(file)
-    tables = [_rows(text, separator, file) for separator in ",;\t|"]
-    for rows in tables:
-        for position, (_, row) in enumerate(rows[:_HEADER_WITHIN_ROWS]):
-            columns = _columns(row)
+    tops = {mark: list(itertools.islice(_rows(text, mark), _HEADER_WITHIN_ROWS)) for mark in ",;\t|"}
+    for separator, top in tops.items():
+        for number, header in top:
+            columns = _columns(header)
             if "file" in columns and columns.keys() & {"text", "class", "left"}:
-                others = [name for index, name in enumerate(row) if index not in columns.values()]
-                if unread := [name for name in others if BOX_LIKE_NAME.search(bare_name(name))]:
-                    raise DataError(f"{file}: cannot use the column {unread[0]!r}; give xmin, ymin, xmax and ymax")
-                return columns, [entry for entry in rows[position + 1 :] if entry[1] != row]
-    for rows in tables:
-        if rows and all(len(row) == 2 and Path(row[0]).suffix.lower() in SUFFIXES for _, row in rows):
-            return {"file": 0, "text": 1}, rows
+                with blame(file):
+                    _check_header(header, columns)
+                rows = [row for row in _rows(text, separator, file) if row[0] > number and row[1] != header]
+                return columns, _no_wider(rows, len(header), file)
+    for separator, top in tops.items():
+        if top and all(row[1:] and Path(row[0]).suffix.lower() in SUFFIXES and not any(row[2:]) for _, row in top):
+            return {"file": 0, "text": 1}, _no_wider(list(_rows(text, separator, file)), 2, file)
     raise NotLabelsError(f"{file}: no header; name the columns file and text, and for photos xmin, ymin, xmax, ymax")
 
 
-def _rows(text: str, separator: str, file: Path) -> Rows:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+def _rows(text: str, separator: str, file: Path | None = None) -> Iterator[Row]:
+    """Given the file, bad quoting is its fault. Otherwise the separator is only a guess, and the rows end there."""
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=bool(file))
+    number = 1
     try:
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                yield number, cells
+            number = reader.line_num + 1
     except csv.Error as error:
-        raise DataError(f"{file}, line {reader.line_num}: {error}") from error
-    return [(number, row) for number, row in rows if any(row)]
+        if file:
+            raise DataError(
+                f'{file}, line {number}: {error}; check the quotes, and double any " inside a quoted cell'
+            ) from error
+
+
+def _no_wider(rows: list[Row], width: int, file: Path) -> list[Row]:
+    for number, row in rows:
+        if any(row[width:]):
+            raise DataError(f"{file}, line {number}: has more than {width} cells; put quotes around one with a comma")
+    return rows
+
+
+def _check_header(header: list[str], columns: dict[str, int]) -> None:
+    names = list(map(bare_name, header))
+    if twice := [header[index] for index in columns.values() if names.count(names[index]) > 1]:
+        raise ValueError(f"the column {twice[0]!r} is there twice; remove one")
+    # A box that is not understood must not turn a photo into a crop.
+    unread = re.compile("^[xy][34]$") if "left" in columns else BOX_LIKE_NAME
+    if found := [written for written, name in zip(header, names, strict=True) if unread.search(name)]:
+        raise ValueError(f"cannot use the column {found[0][:40]!r}; give xmin, ymin, xmax and ymax")
 
 
 def _columns(header: list[str]) -> dict[str, int]:
@@ -109,7 +135,12 @@ def _columns(header: list[str]) -> dict[str, int]:
 
 def _box(cells: dict[str, str]) -> Box | None:
     names = _CORNERS if "right" in cells else _CORNER_AND_SIZE
-    if not cells.get("left") and not cells.get("top"):
+    if "left" not in cells or not any(cells.get(name) for name in _CORNERS):
         return None
+    for name in names:
+        if not cells[name]:
+            raise ValueError(f"the box's {name} is empty")
+        if re.fullmatch(r"[1-9],\d{3}", cells[name]):
+            raise ValueError(f"is {cells[name]} above a thousand? Write it without the comma, or with a point")
     left, top, third, fourth = (float(cells[name].replace(",", ".")) for name in names)
     return checked_box((left, top, third, fourth) if names is _CORNERS else (left, top, left + third, top + fourth))
