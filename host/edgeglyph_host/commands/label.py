@@ -6,7 +6,7 @@ from pathlib import Path
 from edgeglyph.commands import add_model_options
 from edgeglyph.errors import needs_extra
 
-HELP = "have PP-OCRv6 label the words in photos that text_reader is unsure of, for training it"
+HELP = "label the words in photos with text_reader and PP-OCRv6, for training text_reader"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

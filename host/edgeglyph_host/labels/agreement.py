@@ -42,7 +42,7 @@ class Labeller:
     def text(self, picture: Pixels, ribbon: Ribbon) -> str | None:
         """The peer's text, if ours is at least a candidate for it, or if it is a long and common word.
 
-        Words that our reader is sure of are left out: they would teach it nothing.
+        Where our reader is sure of such a word, the peer is not asked.
         """
         if (
             ribbon.height_px < _LOWEST_WORD_PX
@@ -54,8 +54,10 @@ class Labeller:
         view = ribbon.view(picture, word_view_width(ribbon.aspect), VIEW_HEIGHT_PX)
         ours = self._recogniser.candidates(self._recogniser.chances(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)))
         best, confidence, _ = self._recogniser.choose([ours])
-        if len(best) < 3 or confidence > _KNOWN_CONFIDENCE:
+        if len(best) < 3:
             return None
+        if confidence > _KNOWN_CONFIDENCE:
+            return best if self._is_common(best) else None
         text = word_text(
             " ".join(self._peer(ribbon.view(picture, round(_PEER_HEIGHT_PX * ribbon.aspect), _PEER_HEIGHT_PX)))
         )
@@ -64,8 +66,10 @@ class Labeller:
         first, *others = text.split()
         if others and min(len(first), len(others[-1])) < _WHOLE_WORD:  # A neighbour that the outline cuts.
             return None
-        is_common = len(text) >= _LONG_WORD and self._recogniser.lexicon.zipf(text) >= _COMMON_ZIPF
-        return text if is_common or text.lower() in map(str.lower, ours) else None
+        return text if self._is_common(text) or text.lower() in map(str.lower, ours) else None
+
+    def _is_common(self, text: str) -> bool:
+        return len(text) >= _LONG_WORD and self._recogniser.lexicon.zipf(text) >= _COMMON_ZIPF
 
 
 def label_folder(labeller: Labeller, photos: Path, out: Path) -> tuple[int, int]:
