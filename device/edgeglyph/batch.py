@@ -1,11 +1,13 @@
 """What every reading command does: load each input, read it, print the result and carry on past a bad one."""
 
 import argparse
+import functools
 import json
 import os
 import sys
 import time
-from collections.abc import Callable, Container, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Set
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,14 +16,15 @@ from PIL import Image
 
 from edgeglyph.arrays import Pixels
 from edgeglyph.commands import EXIT_BAD_INPUT, printable, say
+from edgeglyph.engines import check_threads
 from edgeglyph.errors import EdgeglyphError, PictureError
-from edgeglyph.native import native_messages_hidden
 from edgeglyph.output.annotate import annotate, save_new
 from edgeglyph.output.report import Report, Result, as_json, as_lines
 from edgeglyph.sources.files import STANDARD_INPUT, expand_inputs
 from edgeglyph.sources.pictures import SUFFIXES, load_picture
 
 Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
 
 
 def add_input_options(parser: argparse.ArgumentParser, one: str, *other_formats: str) -> None:
@@ -34,8 +37,43 @@ def add_input_options(parser: argparse.ArgumentParser, one: str, *other_formats:
     add("--annotate", type=Path, metavar="DIR", help="save each picture there with its readings drawn in")
 
 
+class Batch:
+    """The inputs of one command. Several are read side by side, which gains far more than splitting a small network."""
+
+    def __init__(self, arguments: argparse.Namespace, documents: Set[str] = frozenset()) -> None:
+        """`documents` are the suffixes of files that may hold many pages."""
+        check_threads(arguments.threads)
+        self.names = expand_inputs(arguments.inputs, arguments.annotate, SUFFIXES | documents)
+        is_many = len(self.names) > 1 or any(Path(name).suffix.lower() in documents for name in self.names)
+        self._workers = arguments.threads if is_many else 1
+        self.arguments = argparse.Namespace(**vars(arguments) | {"threads": arguments.threads // self._workers})
+        """With the threads that are left for each input."""
+        cv2.setNumThreads(self.arguments.threads)
+        if arguments.annotate:
+            if os.path.realpath(arguments.annotate) in map(os.path.realpath, arguments.inputs):
+                raise EdgeglyphError("--annotate needs a folder of its own, or its pictures become inputs next time")
+            arguments.annotate.mkdir(parents=True, exist_ok=True)
+
+    def outcomes(
+        self, work: Callable[[Item], Outcome], items: Iterable[Item]
+    ) -> Iterator[tuple[Item, Callable[[], Outcome]]]:
+        """Each item in its turn, with a call that gives its outcome or raises its fault."""
+        if self._workers == 1:
+            yield from ((item, functools.partial(work, item)) for item in items)
+            return
+        from concurrent.futures import ThreadPoolExecutor  # Imported late: a single photo should not wait for it.
+
+        with ThreadPoolExecutor(self._workers) as pool:
+            begun: deque[tuple[Item, Callable[[], Outcome]]] = deque()
+            for item in items:
+                begun.append((item, pool.submit(work, item).result))
+                if len(begun) > self._workers:
+                    yield begun.popleft()
+            yield from begun
+
+
 def read_inputs(
-    arguments: argparse.Namespace,
+    batch: Batch,
     read: Callable[[Pixels], tuple[list[Result], list[Result]]],
     sought: str,
     show: Callable[[Report[Result]], str] | None = None,
@@ -46,13 +84,19 @@ def read_inputs(
     `read` gives the accepted readings, and any rejected ones that are to be shown. `sought` is for "no ... found".
     `show` replaces the usual text or JSON, and `draw` the usual annotation.
     """
-    status = 0
-    for name in with_progress(input_names(arguments), "picture"):
+    arguments, status = batch.arguments, 0
+
+    def work(name: str) -> tuple[Report[Result], Pixels | None]:
+        picture = load_picture(source_named(name))
+        started = time.perf_counter()
+        accepted, rejected = read(picture)
+        elapsed_ms = 1000 * (time.perf_counter() - started)
+        report = Report(name, picture.shape[1], picture.shape[0], elapsed_ms, accepted, rejected)
+        return report, picture if arguments.annotate else None
+
+    for name, outcome in batch.outcomes(work, with_progress(batch.names, "picture")):
         try:
-            with native_messages_hidden():
-                picture = load_picture(source_named(name))
-            started = time.perf_counter()
-            accepted, rejected = read(picture)
+            report, picture = outcome()
         except PictureError as error:
             status = EXIT_BAD_INPUT
             if arguments.format == "json":
@@ -60,15 +104,13 @@ def read_inputs(
             else:
                 say(f"edgeglyph: {printable(name)}: {error}", to_errors=True)
             continue
-        elapsed_ms = 1000 * (time.perf_counter() - started)
-        report = Report(name, picture.shape[1], picture.shape[0], elapsed_ms, accepted, rejected)
         if shown := show(report) if show else _plainly(report, arguments):
             say(shown)
         else:
             say(f"{printable(name)}: no {sought} found", to_errors=True)
-        if arguments.annotate:
+        if picture is not None:
             stem = "stdin" if name == STANDARD_INPUT else Path(name).stem
-            save_new(draw(picture, accepted, rejected), arguments.annotate, stem)
+            save_new(draw(picture, report.accepted, report.rejected), arguments.annotate, stem)
     return status
 
 
@@ -77,17 +119,6 @@ def _plainly(report: Report[Result], arguments: argparse.Namespace) -> str:
     if arguments.format == "json":
         return json.dumps(as_json(report, explain=explain))
     return "\n".join(as_lines(report, explain=explain))
-
-
-def input_names(arguments: argparse.Namespace, suffixes: Container[str] = SUFFIXES) -> list[str]:
-    """The files to read. This also makes ready for reading them: threads, and the folder of --annotate."""
-    cv2.setNumThreads(arguments.threads)
-    names = expand_inputs(arguments.inputs, arguments.annotate, suffixes)
-    if arguments.annotate:
-        if os.path.realpath(arguments.annotate) in map(os.path.realpath, arguments.inputs):
-            raise EdgeglyphError("--annotate needs a folder of its own, or its pictures become inputs next time")
-        arguments.annotate.mkdir(parents=True, exist_ok=True)
-    return names
 
 
 def source_named(name: str) -> str | bytes:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edgeglyph.arrays import Pixels
-from edgeglyph.batch import add_input_options, read_inputs
+from edgeglyph.batch import Batch, add_input_options, read_inputs
 from edgeglyph.commands import (
     add_kannada_options,
     add_model_options,
@@ -90,7 +90,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _plates(arguments: argparse.Namespace) -> int:
-    reader = plate_reader_from(arguments)
+    batch = Batch(arguments)
+    reader = plate_reader_from(batch.arguments)
 
     def read(picture: Pixels) -> tuple[list[PlateReading], list[PlateReading]]:
         plates = reader.examine(picture, cropped=arguments.cropped)
@@ -100,17 +101,18 @@ def _plates(arguments: argparse.Namespace) -> int:
     def as_alpr(report: Report[PlateReading]) -> str:
         return json.dumps(as_openalpr(report))
 
-    return read_inputs(arguments, read, "plate", as_alpr if arguments.format == "openalpr" else None)
+    return read_inputs(batch, read, "plate", as_alpr if arguments.format == "openalpr" else None)
 
 
 def _text(arguments: argparse.Namespace) -> int:
-    reader = text_reader_from(arguments)
+    batch = Batch(arguments)
+    reader = text_reader_from(batch.arguments)
 
     def read(picture: Pixels) -> tuple[list[Reading], list[Reading]]:
         words, unsure = reader.examine(picture, cropped=arguments.cropped)
         return words, unsure if arguments.explain else []
 
-    return read_inputs(arguments, read, "text")
+    return read_inputs(batch, read, "text")
 
 
 def _page(arguments: argparse.Namespace) -> int:
@@ -120,13 +122,15 @@ def _page(arguments: argparse.Namespace) -> int:
 
 
 def _digits(arguments: argparse.Namespace) -> int:
-    reader = digit_reader_from(arguments)
-    return read_inputs(arguments, lambda picture: (reader.read(picture, cropped=arguments.cropped), []), "number")
+    batch = Batch(arguments)
+    reader = digit_reader_from(batch.arguments)
+    return read_inputs(batch, lambda picture: (reader.read(picture, cropped=arguments.cropped), []), "number")
 
 
 def _kannada(arguments: argparse.Namespace) -> int:
-    reader = kannada_reader_from(arguments)
-    return read_inputs(arguments, lambda picture: (reader.read(picture, cropped=arguments.cropped), []), "character")
+    batch = Batch(arguments)
+    reader = kannada_reader_from(batch.arguments)
+    return read_inputs(batch, lambda picture: (reader.read(picture, cropped=arguments.cropped), []), "character")
 
 
 def _maths(arguments: argparse.Namespace) -> int:
@@ -135,13 +139,14 @@ def _maths(arguments: argparse.Namespace) -> int:
     if arguments.annotate:
         with needs_extra("maths"):
             importlib.import_module("matplotlib")
-    reader = maths_reader_from(arguments)
+    batch = Batch(arguments)
+    reader = maths_reader_from(batch.arguments)
 
     def read(picture: Pixels) -> tuple[list["MathsReading"], list["MathsReading"]]:
         found = reader.read(picture, cropped=arguments.cropped)
         return [replace(each, text=each.mathml) for each in found] if arguments.mathml else found, []
 
-    return read_inputs(arguments, read, "expression", draw=typeset_beside)
+    return read_inputs(batch, read, "expression", draw=typeset_beside)
 
 
 def _regions(arguments: argparse.Namespace) -> int:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edgeglyph.errors import EdgeglyphError
+from edgeglyph.native import STANDARD_ERROR
 from edgeglyph.readers.kannada.script import CHOICES
 from edgeglyph.readers.plates.reader import PlateReader
 
@@ -50,9 +51,10 @@ def printable(text: str) -> str:
 
 
 def say(line: str, *, to_errors: bool = False, end: str = "\n") -> None:
-    if sys.stderr.isatty():
-        print("\r\x1b[K", end="", file=sys.stderr, flush=True)  # Clears the progress bar, which then redraws itself.
-    print(line, end=end, file=sys.stderr if to_errors else sys.stdout, flush=True)
+    with STANDARD_ERROR:
+        if sys.stderr.isatty():
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)  # Clears the progress bar, which redraws itself.
+        print(line, end=end, file=sys.stderr if to_errors else sys.stdout, flush=True)
 
 
 def positive(kind: Callable[[str], float], *, or_zero: bool = False) -> Callable[[str], float]:
@@ -83,7 +85,7 @@ def add_text_options(parser: argparse.ArgumentParser) -> None:
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", action="append", default=[], metavar="PATH", help="use an exported model instead; may repeat")
-    add("--threads", type=positive(int), default=1, metavar="N", help="for the networks (default: 1)")
+    add("--threads", type=positive(int), default=1, metavar="N", help="cores to use (default: 1)")
     add("--engine", default="litert", help="what runs the networks: litert (the default) or fpga:PORT")
 
 

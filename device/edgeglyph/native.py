@@ -5,13 +5,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_REDIRECTING = threading.RLock()
+STANDARD_ERROR = threading.RLock()
+"""Held while it is hidden, so that another thread's message can wait."""
 
 
 @contextmanager
 def native_messages_hidden() -> Iterator[None]:
     """LiteRT and libtiff write to standard error and have no switch for that. Their faults are exceptions too."""
-    with _REDIRECTING, open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+    with STANDARD_ERROR, open(os.devnull, "wb") as nowhere:  # noqa: PTH123
         original = os.dup(2)
         os.dup2(nowhere.fileno(), 2)
         try:

@@ -14,78 +14,110 @@ from typing import TextIO
 
 import cv2
 
-from edgeglyph.batch import input_names, source_named, with_progress
+from edgeglyph.arrays import Pixels
+from edgeglyph.batch import Batch, source_named, with_progress
 from edgeglyph.commands import EXIT_BAD_INPUT, page_reader_from, printable, say
 from edgeglyph.errors import EdgeglyphError, PictureError, needs_extra
-from edgeglyph.native import native_messages_hidden
 from edgeglyph.output.annotate import annotate, save_new
 from edgeglyph.output.files import put_in_place, work_folder_for
 from edgeglyph.output.pages import HocrWriter, JsonWriter, TextWriter
-from edgeglyph.readers.pages.page import Page
+from edgeglyph.readers.frames import to_grey
+from edgeglyph.readers.pages.page import Page, Paragraph
 from edgeglyph.sources.documents import Document, Pictures, chosen_pages, open_document, page_ranges
 from edgeglyph.sources.files import STANDARD_INPUT
-from edgeglyph.sources.pictures import SUFFIXES
 
+_DOCUMENTS = frozenset({".pdf", ".tif", ".tiff"})
 _WRITERS = {"text": TextWriter, "json": JsonWriter, "hocr": HocrWriter}
 _FORMATS_BY_SUFFIX = {".pdf": "pdf", ".json": "json", ".jsonl": "json", ".hocr": "hocr", ".html": "hocr"}
 
 
 @dataclass(frozen=True)
-class _Read:
+class _Sheet:
     source: str
-    document: Document
+    number: int
+    grey: Pixels
+    text_layer: list[Paragraph]
+    scan: tuple[Pixels, tuple[float, float]] | None
+    """For a searchable PDF, the colours and dpi of a page that is a picture."""
+
+
+@dataclass(frozen=True)
+class _Fault:
+    place: dict[str, object]
+    error: PictureError
+
+
+@dataclass(frozen=True)
+class _Read:
+    sheet: _Sheet
     page: Page
     elapsed_ms: float
 
 
 class _Job:
-    def __init__(self, arguments: argparse.Namespace) -> None:
+    def __init__(self, arguments: argparse.Namespace, *, keeps_scans: bool) -> None:
         if arguments.pages is not None:
             page_ranges(arguments.pages)
-        self._arguments, self._reader = arguments, page_reader_from(arguments)
-        self.names = input_names(arguments, SUFFIXES | {".pdf"})
+        self._batch = Batch(arguments, _DOCUMENTS)
+        self._arguments, self._reader = arguments, page_reader_from(self._batch.arguments)
+        self._keeps_scans = keeps_scans
+        self.names = self._batch.names
         self.password = getpass.getpass("PDF password: ") if arguments.password == "-" else arguments.password
         self.status = 0
         self.on_lost_page: Callable[[], None] = lambda: None
 
     def pages(self, errors: TextIO | None = None, standard_input: Path | None = None) -> Iterator[_Read]:
         """`errors` takes the faults as JSON lines."""
+        for _, outcome in self._batch.outcomes(self._read, self._sheets(standard_input)):
+            if isinstance(read := outcome(), _Fault):
+                self._report(read, errors)
+                continue
+            if folder := self._arguments.annotate:
+                drawn = annotate(cv2.cvtColor(read.sheet.grey, cv2.COLOR_GRAY2RGB), read.page.words)
+                stem = "stdin" if read.sheet.source == STANDARD_INPUT else Path(read.sheet.source).stem
+                save_new(drawn, folder, f"{stem}-page-{read.page.number}")
+            yield read
+
+    def _sheets(self, standard_input: Path | None) -> Iterator[_Sheet | _Fault]:
         for name in with_progress(self.names, "file"):
-            with self._reported({"source": name}, errors):
+            try:
                 source = standard_input if standard_input and name == STANDARD_INPUT else source_named(name)
                 with open_document(source, self.password) as document:
                     for number in with_progress(chosen_pages(self._arguments.pages, len(document)), "page"):
-                        with self._reported({"source": name, "page": number}, errors):
-                            yield self._read(name, document, number)
+                        yield self._sheet(name, document, number)
+            except PictureError as error:
+                yield _Fault({"source": name}, error)
 
-    def _read(self, name: str, document: Document, number: int) -> _Read:
-        with native_messages_hidden():
-            grey = document.grey(number - 1)
-        started = time.perf_counter()
-        text_layer = [] if self._arguments.force_ocr else document.text_layer(number - 1)
-        page = self._reader.read_page(grey, text_layer, number, cropped=self._arguments.cropped)
-        elapsed_ms = 1000 * (time.perf_counter() - started)
-        if self._arguments.annotate:
-            drawn = annotate(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), page.words)
-            save_new(
-                drawn,
-                self._arguments.annotate,
-                f"{'stdin' if name == STANDARD_INPUT else Path(name).stem}-page-{number}",
-            )
-        return _Read(name, document, page, elapsed_ms)
-
-    @contextlib.contextmanager
-    def _reported(self, place: dict[str, object], errors: TextIO | None) -> Iterator[None]:
+    def _sheet(self, name: str, document: Document, number: int) -> _Sheet | _Fault:
         try:
-            yield
+            if self._keeps_scans and isinstance(document, Pictures):
+                colour = document.colour(number - 1)
+                return _Sheet(name, number, to_grey(colour), [], (colour, document.dpi))
+            grey = document.grey(number - 1)
+            text_layer = [] if self._arguments.force_ocr else document.text_layer(number - 1)
+            return _Sheet(name, number, grey, text_layer, None)
         except PictureError as error:
-            self.status = EXIT_BAD_INPUT
-            if "page" in place:
-                self.on_lost_page()
-            if errors:
-                print(json.dumps(place | {"error": str(error)}), file=errors, flush=True)
-            if errors is not sys.stdout:
-                say(f"edgeglyph: {printable(', page '.join(map(str, place.values())))}: {error}", to_errors=True)
+            return _Fault({"source": name, "page": number}, error)
+
+    def _read(self, sheet: _Sheet | _Fault) -> _Read | _Fault:
+        if isinstance(sheet, _Fault):
+            return sheet
+        started = time.perf_counter()
+        try:
+            page = self._reader.read_page(sheet.grey, sheet.text_layer, sheet.number, cropped=self._arguments.cropped)
+        except PictureError as error:
+            return _Fault({"source": sheet.source, "page": sheet.number}, error)
+        return _Read(sheet, page, 1000 * (time.perf_counter() - started))
+
+    def _report(self, fault: _Fault, errors: TextIO | None) -> None:
+        self.status = EXIT_BAD_INPUT
+        if "page" in fault.place:
+            self.on_lost_page()
+        if errors:
+            print(json.dumps(fault.place | {"error": str(fault.error)}), file=errors, flush=True)
+        if errors is not sys.stdout:
+            place = ", page ".join(map(str, fault.place.values()))
+            say(f"edgeglyph: {printable(place)}: {fault.error}", to_errors=True)
 
 
 def read_pages(arguments: argparse.Namespace) -> int:
@@ -93,7 +125,7 @@ def read_pages(arguments: argparse.Namespace) -> int:
     style = arguments.format or _FORMATS_BY_SUFFIX.get(output.suffix.lower() if output else "", "text")
     if style == "pdf" and not output:
         raise EdgeglyphError("a searchable PDF needs --output FILE")
-    job = _Job(arguments)
+    job = _Job(arguments, keeps_scans=style == "pdf")
     if not output:
         _write_text(job, style, sys.stdout)
         return job.status
@@ -118,7 +150,7 @@ def _write_text(job: _Job, style: str, stream: TextIO) -> int:
     for read in job.pages(stream if style == "json" else None):
         if stream.isatty():
             say("", to_errors=True, end="")
-        writer.add(read.source, read.page, read.elapsed_ms)
+        writer.add(read.sheet.source, read.page, read.elapsed_ms)
         count += 1
     writer.finish()
     return count
@@ -133,12 +165,12 @@ def _write_pdf(job: _Job, finished: Path) -> int:
     if STANDARD_INPUT in job.names:
         standard_input.write_bytes(sys.stdin.buffer.read())
     for read in job.pages(standard_input=standard_input):
-        if isinstance(read.document, Pictures):
-            pdf.add_picture(read.document.colour(read.page.number - 1), read.document.dpi, read.page)
+        if read.sheet.scan:
+            pdf.add_picture(*read.sheet.scan, read.page)
         elif len(job.names) > 1:
             raise EdgeglyphError("a searchable PDF is made from one PDF, or from pictures; run this once for each PDF")
         else:
-            original = standard_input if read.source == STANDARD_INPUT else Path(read.source)
+            original = standard_input if read.sheet.source == STANDARD_INPUT else Path(read.sheet.source)
             pdf.add_words(read.page.number - 1, read.page)
         count += 1
     if count and job.status and not original:

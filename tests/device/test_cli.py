@@ -45,6 +45,14 @@ def test_json_from_standard_input(run, monkeypatch):
     assert (result["text"], np.shape(result["polygon"])) == (SAMPLE_TEXT, (4, 2))
 
 
+def test_threads_change_neither_the_results_nor_their_order(run, tmp_path):
+    (tmp_path / "broken.tif").write_bytes(b"II*\0")
+    inputs = [*sorted(PICTURES.glob("*.jpg")), tmp_path / "broken.tif", SAMPLE, tmp_path / "missing.jpg"] * 3
+    status, lines, errors = run(*inputs)
+    assert (status, len(lines), len(errors)) == (1, 12, 6)
+    assert run("--threads", 3, *inputs) == (status, lines, errors)
+
+
 def test_openalpr_format(run):
     _, (line,), _ = run("--format", "openalpr", SAMPLE)
     record = json.loads(line)

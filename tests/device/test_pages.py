@@ -267,6 +267,15 @@ def test_bad_inputs_are_named_and_the_others_are_read(run, tmp_path):
     assert run("4.pdf --pages 2") == (1, "", "edgeglyph: 4.pdf: there is no page 2; the last is 1\n")
 
 
+def test_threads_change_neither_the_pages_nor_their_order(run, tmp_path):
+    page(PROSE).save("two.tif", save_all=True, append_images=[page(SHORT)])
+    page(OTHER_PROSE).save("one.png")
+    (tmp_path / "broken.pdf").write_bytes(b"%PDF-1.7")
+    status, text, errors = run("two.tif broken.pdf one.png")
+    assert (status, SHORT in " ".join(text.split()), "broken.pdf" in errors) == (1, True, True)
+    assert run("two.tif broken.pdf one.png --threads 3") == (status, text, errors)
+
+
 def test_an_input_is_never_overwritten_and_a_failure_leaves_the_output_as_it_was(run, tmp_path):
     (tmp_path / "in.pdf").write_bytes(before := typed_pdf(SHORT))
     (tmp_path / "link.pdf").symlink_to("in.pdf")

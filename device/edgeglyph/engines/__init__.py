@@ -12,8 +12,7 @@ MAX_THREADS = 64
 
 def open_networks(cards: Sequence[Card], engine: str = "litert", threads: int = 1) -> list[Network]:
     """All the networks of one reader. With `fpga:PORT`, those that the board holds run there."""
-    if not 1 <= threads <= MAX_THREADS:
-        raise EdgeglyphError(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
+    check_threads(threads)
     kind, _, port = engine.partition(":")
     if engine == "litert":
         return [_on_litert(card, threads) for card in cards]
@@ -27,6 +26,11 @@ def open_networks(cards: Sequence[Card], engine: str = "litert", threads: int = 
 
 def open_network(card: Card, engine: str = "litert", threads: int = 1) -> Network:
     return open_networks([card], engine, threads)[0]
+
+
+def check_threads(threads: int) -> None:
+    if not 1 <= threads <= MAX_THREADS:
+        raise EdgeglyphError(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
 
 
 def _on_litert(card: Card, threads: int) -> Network:

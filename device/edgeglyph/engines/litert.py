@@ -1,6 +1,5 @@
 """Networks on this machine's CPU, through LiteRT's XNNPACK kernels."""
 
-import threading
 from typing import Any
 
 import numpy as np
@@ -16,29 +15,43 @@ except ModuleNotFoundError:  # 32-bit Arm has only LiteRT's forerunner.
 
 
 class LiteRtNetwork(Network):
+    """Threads that use it at once each get an interpreter of their own."""
+
     takes_any_size = True
 
+    def __init__(self, model: bytes, threads: int) -> None:
+        self._model, self._threads = model, threads
+        first = _Runner(model, threads)
+        self._idle = [first]
+        super().__init__(_spec(first.source), _spec(first.result))
+
+    def invoke(self, counts: NDArray[np.int8]) -> NDArray[np.int8]:
+        try:
+            runner = self._idle.pop()
+        except IndexError:
+            runner = _Runner(self._model, self._threads)
+        output = runner.invoke(counts)
+        self._idle.append(runner)
+        return output
+
+
+class _Runner:
     def __init__(self, model: bytes, threads: int) -> None:
         with native_messages_hidden():
             self._interpreter = Interpreter(model_content=model, num_threads=threads)
             self._interpreter.allocate_tensors()
-        (source,), (result,) = self._interpreter.get_input_details(), self._interpreter.get_output_details()
-        self._input_index, self._output_index = source["index"], result["index"]
-        self._busy = threading.Lock()
-        super().__init__(_spec(source), _spec(result))
-        self._allocated_shape = self.input.shape
+        (self.source,), (self.result,) = self._interpreter.get_input_details(), self._interpreter.get_output_details()
+        self._shape = tuple(self.source["shape"][1:])
 
     def invoke(self, counts: NDArray[np.int8]) -> NDArray[np.int8]:
-        with self._busy:
-            if counts.shape != self._allocated_shape:
-                self._allocated_shape = ()
-                self._interpreter.resize_tensor_input(self._input_index, (1, *counts.shape))
-                self._interpreter.allocate_tensors()
-                self._allocated_shape = counts.shape
-            self._interpreter.set_tensor(self._input_index, counts[None])
-            self._interpreter.invoke()
-            result: NDArray[np.int8] = self._interpreter.get_tensor(self._output_index)[0]
-        return result
+        if counts.shape != self._shape:
+            self._interpreter.resize_tensor_input(self.source["index"], (1, *counts.shape))
+            self._interpreter.allocate_tensors()
+            self._shape = counts.shape
+        self._interpreter.set_tensor(self.source["index"], counts[None])
+        self._interpreter.invoke()
+        output: NDArray[np.int8] = self._interpreter.get_tensor(self.result["index"])[0]
+        return output
 
 
 def _spec(details: dict[str, Any]) -> TensorSpec:

@@ -16,6 +16,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from edgeglyph.arrays import Pixels
 from edgeglyph.errors import PictureError
+from edgeglyph.native import native_messages_hidden
 
 MAX_PIXELS = 120_000_000
 MAX_SIDE_PX = 65_500
@@ -53,9 +54,10 @@ def _decode(source: BinaryIO | Image.Image) -> Pixels:
     with decoding():
         image = source if isinstance(source, Image.Image) else open_image(source)
         _check_size(*image.size)
+        with native_messages_hidden() if image.format == "TIFF" else contextlib.nullcontext():
+            image.load()
         if image is source:
             image = image.copy()
-        image.load()
         ImageOps.exif_transpose(image, in_place=True)
         return _from_array(_plain_array(image))
 

@@ -127,7 +127,6 @@ class Answer(ctypes.LittleEndianStructure):
     )
 
 
-RECORDS = Header, Hello, TensorEntry, ModelEntry, Calculation, Answer
 HEADER_BYTES = ctypes.sizeof(Header)
 CRC_BYTES = 4
 _FLAG, _ESCAPE = bytes([FLAG]), bytes([ESCAPE])
