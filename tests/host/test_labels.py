@@ -245,7 +245,7 @@ def test_bad_ink_names_its_fault(tmp_path, fields, cause):
 
 def test_latex_is_never_taken_for_something_else():
     assert parse_latex(r"\left. x \right|") == parse_latex("x|")
-    for latex, cause in (r"a \ltimes b", "does not know"), (r"\sqrt" * 600 + " x", "nested"):
+    for latex, cause in (r"a \ltimes b", "does not know"), (r"\sqrt" * 600 + " x", "nested"), ("{x^2}^3", "group"):
         with pytest.raises(ValueError, match=cause):
             parse_latex(latex)
 

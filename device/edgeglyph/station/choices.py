@@ -9,7 +9,7 @@ from edgeglyph.station.errors import SettingError
 from edgeglyph.station.known import KnownPlate, KnownPlates
 from edgeglyph.station.spreadsheets import MAX_TABLE_BYTES, read_known
 from edgeglyph.station.storage.database import Database
-from edgeglyph.station.vision.texts import plate_key
+from edgeglyph.station.texts import plate_key
 from edgeglyph.station.vision.zones import Zone, checked_zones
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from edgeglyph.readers.plates.patterns import MAX_PLATE_LENGTH, SPOILT_NUMBER
 from edgeglyph.station.errors import SettingError
-from edgeglyph.station.vision.texts import one_apart, plate_key
+from edgeglyph.station.texts import one_apart, plate_key
 
 MAX_KNOWN = 20_000
 MAX_NAME_LENGTH = 100

@@ -1,5 +1,6 @@
 """Labelled pictures, whatever format their labels came in."""
 
+import math
 import re
 import unicodedata
 import zlib
@@ -20,6 +21,8 @@ from edgeglyph_host.errors import DataError
 Box = tuple[float, float, float, float]
 Spell = Callable[[str], str | None]
 """From a label as it was typed to its text. Raises ValueError if it cannot be used."""
+_LARGEST_TEXT_BYTES = 10**9
+_FEWEST_TO_SPLIT = 200
 _ONE_IN = 20
 
 # What people call the field with a plate's text, from the most to the least telling, as `bare_name` gives it.
@@ -101,9 +104,12 @@ class Dataset:
         return f"{self.name}: " + ", ".join(f"{count} {what}" for what, count in counts.items()) + note
 
 
-def held_out(key: str) -> bool:
-    """Whether this text or file name is for validation. It stays so however the data is split or ordered."""
-    return zlib.crc32(key.encode(errors="replace")) % _ONE_IN == 0
+def held_out(key: str, examples: float = math.inf) -> bool:
+    """Whether this text or file name is for validation. It stays so however the data is split or ordered.
+
+    A set of few `examples` has none to spare.
+    """
+    return examples >= _FEWEST_TO_SPLIT and zlib.crc32(key.encode(errors="replace")) % _ONE_IN == 0
 
 
 def bare_name(name: str) -> str:
@@ -162,4 +168,6 @@ def blame(place: object) -> Iterator[None]:
 
 def read_text(path: Path) -> str:
     with blame(path):
+        if path.stat().st_size > _LARGEST_TEXT_BYTES:
+            raise ValueError(f"larger than the limit of {_LARGEST_TEXT_BYTES // 10**9} GB")
         return decoded(path.read_bytes())

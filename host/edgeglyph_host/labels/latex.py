@@ -48,7 +48,10 @@ def _row(tokens: deque[str], end: str | None) -> Row:
             continue
         sign = tokens.popleft()
         script = [Item(r"\prime")] if sign == "'" else _argument(tokens)
-        row[-1].rows.setdefault(Relation.SUB if sign == "_" else Relation.SUP, []).extend(script)
+        earlier = row[-1].rows.setdefault(Relation.SUB if sign == "_" else Relation.SUP, [])
+        if sign != "'" and any(item.token != r"\prime" for item in earlier):
+            raise ValueError("the reader cannot write a script on a group that ends in one; put the group in brackets")
+        earlier += script
     if end:
         tokens.popleft()
     return row

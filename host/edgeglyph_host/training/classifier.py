@@ -16,7 +16,6 @@ from edgeglyph_host.labels.examples import held_out
 from edgeglyph_host.labels.glyphs import Glyph, check_patterns, load_glyphs
 from edgeglyph_host.training.task import Batch, Credit, Materials, Task, predict, run_network
 
-_FEWEST_TO_SPLIT = 200
 _FEWEST_GROUPS_TO_SPLIT = 20
 _MOST_TO_VALIDATE = 2000
 
@@ -39,11 +38,11 @@ class ClassifierTask(Task):
         for found in sets:
             training = found.where(materials.hold_out, matching=False).glyphs
             aside = found.where(materials.hold_out).glyphs
-            if not aside and len(training) >= _FEWEST_TO_SPLIT:
+            if not aside:
                 by_group = len({glyph.group for glyph in training}) >= _FEWEST_GROUPS_TO_SPLIT
                 keys = [glyph.group if by_group else str(index) for index, glyph in enumerate(training)]
-                aside = [glyph for glyph, key in zip(training, keys, strict=True) if held_out(key)]
-                training = [glyph for glyph, key in zip(training, keys, strict=True) if not held_out(key)]
+                aside = [glyph for glyph, key in zip(training, keys, strict=True) if held_out(key, len(keys))]
+                training = [glyph for glyph, key in zip(training, keys, strict=True) if not held_out(key, len(keys))]
             counts = f"{len(training)} characters to learn from, {len(aside)} held out"
             print(f"{found.name}: {counts}, {len(found.scenes)} pictures without writing", file=sys.stderr)
             self.training.append(training)

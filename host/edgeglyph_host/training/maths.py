@@ -11,8 +11,6 @@ from edgeglyph_host.synthetic.maths.recombine import Recombiner
 from edgeglyph_host.synthetic.maths.written import Written, from_label
 from edgeglyph_host.training.task import Credit, Materials, Task
 
-_FEWEST_TO_SPLIT = 200
-
 
 class MathsTask(Task):
     reads_plate_labels = False
@@ -25,7 +23,7 @@ class MathsTask(Task):
             before = len(self.training) + len(self.validation)
             for labelled in tqdm(found.expressions, "matching symbols to tokens", disable=None, leave=False):
                 if written := from_label(labelled):
-                    aside = len(found.expressions) >= _FEWEST_TO_SPLIT and held_out(labelled.writer or labelled.latex)
+                    aside = held_out(labelled.writer or labelled.latex, len(found.expressions))
                     (self.validation if aside else self.training).append(written)
             usable = len(self.training) + len(self.validation) - before
             print(

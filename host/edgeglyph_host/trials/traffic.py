@@ -20,8 +20,8 @@ from edgeglyph.sources.frames import BgrFrame
 from edgeglyph.station.assembly import new_watcher, open_reader
 from edgeglyph.station.config import Config
 from edgeglyph.station.known import KnownPlate, KnownPlates
+from edgeglyph.station.texts import one_apart, plate_key
 from edgeglyph.station.vision.spots import PlateSpotter
-from edgeglyph.station.vision.texts import one_apart, plate_key
 from edgeglyph.station.vision.visits import Event, Visit
 from edgeglyph_host.labels import load_dataset
 from edgeglyph_host.labels.examples import Example

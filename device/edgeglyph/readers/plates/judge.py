@@ -70,6 +70,8 @@ class Judge:
             if len(values) != size or not all(isinstance(value, int | float) for value in values):
                 raise ModelError(f"{card.folder / CARD_FILE}: {key!r} must be {size} numbers")
         self._centres, self._widths, self._verdicts, calibration = (np.array(card.fields[key]) for key in sizes)
+        if not self._widths.all():
+            raise ModelError(f"{card.folder / CARD_FILE}: 'widths' must not be 0")
         self._slope, self._offset = calibration.tolist()
         self._threshold = logit(min(1.0, max(0.0, card.require("threshold", float))))
 

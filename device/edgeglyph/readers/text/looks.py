@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 
 from edgeglyph.arrays import Floats, Pixels
+from edgeglyph.readers.frames import stretched
 from edgeglyph.readers.text.finder import Finder, Sighting
 from edgeglyph.readers.text.recogniser import (
     VIEW_HEIGHT_PX,
     Recogniser,
     Span,
     mean_confidence,
-    stretched,
     word_view_width,
 )
 from edgeglyph.readers.text.ribbons import Ribbon

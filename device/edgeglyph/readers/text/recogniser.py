@@ -13,6 +13,7 @@ from edgeglyph.cards import Card
 from edgeglyph.engines.network import Network
 from edgeglyph.errors import ModelError
 from edgeglyph.readers.ctc import beam_search, softmax
+from edgeglyph.readers.frames import stretched
 from edgeglyph.readers.text.lexicon import WORDS_FILE, Lexicon
 from edgeglyph.readers.text.ribbons import Ribbon
 
@@ -61,12 +62,6 @@ def word_ribbons(line: Ribbon, spans: Sequence[Span]) -> list[Ribbon]:
 def word_view_width(aspect: float, stretch: float = 1) -> int:
     """Short words are stretched most, since their boxes are often much higher than their letters."""
     return 2 * STEP_PX * max(4, round(stretch * (30 + 25 * aspect) / (2 * STEP_PX)))
-
-
-def stretched(view: Pixels) -> Pixels:
-    darkest, brightest, _, _ = cv2.minMaxLoc(view)
-    gain = 255 / max(brightest - darkest, 1)
-    return cv2.convertScaleAbs(view, alpha=gain, beta=-darkest * gain)
 
 
 class Recogniser:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from edgeglyph.readers.plates.decoding import merge_twins
 from edgeglyph.station.records import Record
 from edgeglyph.station.storage.database import Database
-from edgeglyph.station.vision.texts import plate_key
+from edgeglyph.station.texts import plate_key
 
 RECORD_COLUMNS = "id, wall_s, text, confidence, outcome, known_plate, name, opened"
 NEWEST = 2**63 - 1

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from edgeglyph.readers.plates.decoding import merge_twins
+from edgeglyph.station.texts import plate_key
 from edgeglyph.station.vision.spots import Spot
-from edgeglyph.station.vision.texts import plate_key
 
 VOTERS, HISTORY = 8, 16
 

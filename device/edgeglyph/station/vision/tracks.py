@@ -4,9 +4,9 @@ import math
 
 from edgeglyph.arrays import Pixels
 from edgeglyph.sources.frames import Box
+from edgeglyph.station.texts import alike
 from edgeglyph.station.vision.evidence import HISTORY, VOTERS, Consensus, combine
 from edgeglyph.station.vision.spots import Spot
-from edgeglyph.station.vision.texts import alike
 
 _STILL_SHARE = 0.2
 _REACH_WIDTHS = 4

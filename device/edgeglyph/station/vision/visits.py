@@ -7,9 +7,9 @@ from typing import NamedTuple
 from edgeglyph.arrays import Pixels
 from edgeglyph.readers.plates.decoding import merge_twins
 from edgeglyph.sources.frames import Box
+from edgeglyph.station.texts import alike, one_apart, plate_key
 from edgeglyph.station.vision.evidence import Consensus
 from edgeglyph.station.vision.spots import Spot
-from edgeglyph.station.vision.texts import alike, one_apart, plate_key
 from edgeglyph.station.vision.tracks import Track, same_place
 
 _ENOUGH = 0.93

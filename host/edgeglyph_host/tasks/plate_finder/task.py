@@ -41,7 +41,7 @@ class PlateFinderTask(Task):
         self._validation: list[Photo] = []
         for example in tqdm(examples, "loading", unit="photo", disable=None, leave=False):
             photo = Photo(example)
-            if held_out(example.path.name) and len(examples) >= 200:
+            if held_out(example.path.name, len(examples)):
                 self._validation.append(photo)
             else:
                 (self._with_plates if photo.plates else self._without_plates).append(photo)

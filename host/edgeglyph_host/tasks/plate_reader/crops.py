@@ -49,7 +49,7 @@ def collect_crops(datasets: Sequence[Dataset]) -> RealCrops:
             quad = plate.quad(grey) if plate.box else locate(reader, picture, plate.text)
             # A ready-made crop usually has a margin around its plate.
             crop = _cut(grey, grow(plate.quad(grey), -0.035, -0.06) if quad is None else quad, plate.text)
-            if held_out(plate.text) and len(examples) >= 200:
+            if held_out(plate.text, len(examples)):
                 found.validation.append(crop)
             else:
                 found.training.append(crop)

@@ -48,7 +48,7 @@ class TextFinderTask(Task):
         weights = []
         for example in tqdm(examples, "loading", unit="photo", disable=None, leave=False):
             photo = Photo(example)
-            if held_out(example.path.stem) and len(examples) >= 200:
+            if held_out(example.path.stem, len(examples)):
                 self._validation.append(photo)
             else:
                 self._training.append(photo)

@@ -15,8 +15,9 @@ from torch.nn import functional
 
 from edgeglyph.arrays import Pixels
 from edgeglyph.cards import Card
+from edgeglyph.readers.frames import stretched
 from edgeglyph.readers.text.lexicon import WORDS_FILE, pack_words
-from edgeglyph.readers.text.recogniser import STEP_PX, VIEW_HEIGHT_PX, stretched, word_view_width
+from edgeglyph.readers.text.recogniser import STEP_PX, VIEW_HEIGHT_PX, word_view_width
 from edgeglyph.readers.text.ribbons import Ribbon
 from edgeglyph_host.evaluation.words import plain_word
 from edgeglyph_host.labels.words import load_words

@@ -10,9 +10,9 @@ import numpy as np
 from tqdm import tqdm
 
 from edgeglyph.arrays import Pixels
-from edgeglyph.readers.frames import scaled
+from edgeglyph.readers.frames import scaled, stretched
 from edgeglyph.readers.quads import bounds
-from edgeglyph.readers.text.recogniser import VIEW_HEIGHT_PX, stretched
+from edgeglyph.readers.text.recogniser import VIEW_HEIGHT_PX
 from edgeglyph.readers.text.ribbons import Ribbon
 from edgeglyph_host.labels.examples import Dataset, held_out
 from edgeglyph_host.labels.words import ribbon_of, words_of
@@ -58,7 +58,7 @@ def collect_words(datasets: Sequence[Dataset]) -> RealWords:
             ribbon = Ribbon.of_box(0, 0, *grey.shape[::-1]) if example.cropped else ribbon_of(word)
             if example.cropped or (ribbon.height_px >= _LOWEST_WORD_PX and abs(ribbon.degrees) < 60):
                 crop = Crop(*_cut(grey, ribbon), word.text, has_surroundings=not example.cropped)
-                if held_out(example.path.stem) and len(examples) >= 200:
+                if held_out(example.path.stem, len(examples)):
                     found.validation.append(crop)
                 else:
                     found.training.append(crop)
