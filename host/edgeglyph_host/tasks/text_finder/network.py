@@ -14,6 +14,10 @@ _TIMM_ORDER = ("dw_start", "pw_exp", "dw_mid", "pw_proj")
 _NORM_VALUES = ("weight", "bias", "running_mean", "running_var")
 
 
+def is_from_timm(start: Start) -> bool:
+    return "conv_stem.weight" in start.weights
+
+
 def _depthwise(width: int, kernel: int, stride: int = 1, *, relu: bool) -> nn.Sequential:
     strided = nn.Conv2d(width, width, kernel, stride, kernel // 2, groups=width, bias=False)
     layer = strided if stride > 1 else Depthwise(width, (kernel, kernel))
@@ -61,7 +65,7 @@ class TextFinderNetwork(nn.Module):
 
     def adopt(self, start: Start) -> None:
         """Take over a finder's weights, or timm's mobilenetv4_conv_small. The first layers then stay as they are."""
-        weights = self._from_timm(start.weights) if "conv_stem.weight" in start.weights else start.weights
+        weights = self._from_timm(start.weights) if is_from_timm(start) else start.weights
         load_weights(self, weights, start.name)
         self._learns_edges = False
         self.at4.requires_grad_(False)

@@ -21,7 +21,7 @@ from edgeglyph_host.labels.words import load_words
 from edgeglyph_host.synthetic.camera import spoil
 from edgeglyph_host.synthetic.sheet import tint
 from edgeglyph_host.synthetic.signs import SignWriter
-from edgeglyph_host.tasks.text_finder.network import TextFinderNetwork
+from edgeglyph_host.tasks.text_finder.network import TextFinderNetwork, is_from_timm
 from edgeglyph_host.tasks.text_finder.tiles import WEIGHT, Photo, cut_tile, target_maps
 from edgeglyph_host.training.task import Batch, Credit, Materials, Schedule, Task, predict, run_network
 
@@ -29,6 +29,7 @@ _TILE_PX = 224
 _FRAME_PX = 384
 _SYNTHETIC_SHARE = 0.08
 _GEOMETRY_WEIGHTS = (1.5, 1.5, 0.3, 0.3, 1.5, 0.7)
+_TIMM = {"dataset": "timm's MobileNetV4 weights, from ImageNet-1k", "made_by": "Ross Wightman", "licence": "Apache-2.0"}
 
 
 class TextFinderTask(Task):
@@ -40,6 +41,7 @@ class TextFinderTask(Task):
         self.network = network = TextFinderNetwork()
         if materials.start:
             network.adopt(materials.start)
+        self._is_from_timm = bool(materials.start and is_from_timm(materials.start))
         self._datasets = load_words(materials.data, "training")
         examples = [example for dataset in self._datasets for example in dataset.examples]
         folder_sizes = Counter(example.path.parent for example in examples)
@@ -108,7 +110,7 @@ class TextFinderTask(Task):
         return np.stack([self._example(rng, _FRAME_PX)[0] for _ in range(32)])
 
     def credits(self) -> list[Credit]:
-        return list(map(Credit.of, self._datasets))
+        return [*map(Credit.of, self._datasets), *[Credit("timm", {"timm": _TIMM}, 0)] * self._is_from_timm]
 
     def _example(self, rng: random.Random, side_px: int) -> tuple[Pixels, Floats]:
         # A few dozen photos of the user's own would soon be all that the network remembers.
