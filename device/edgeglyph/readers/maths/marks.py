@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeglyph.arrays import Floats, Pixels, weighted_median
+from edgeglyph.readers.components import components
 from edgeglyph.readers.paper.ink import Ink
 
 _FAINT_MARK, _FAINT_DOT, _FAINT_PIXEL = 0.45, 0.25, 0.2
@@ -18,7 +19,7 @@ _LOOSE_MARGIN, _FRAME_LENGTH = 0.6, 2.5
 
 def pen_mask(ink: Ink) -> Pixels:
     """The ink's mask without the rim of the paper, and without grain, creases and what is left of ruled lines."""
-    count, numbered, stats, _ = cv2.connectedComponentsWithStats(ink.mask)
+    count, numbered, stats, _ = components(ink.mask)
     if count == 1:
         return ink.mask
     rows, columns = np.nonzero(ink.mask)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from edgeglyph.arrays import Floats, Pixels
+from edgeglyph.readers.components import components
 from edgeglyph.readers.maths.cells import MARGIN_PX, SYMBOL_PX, ink_view
 from edgeglyph.readers.maths.marks import likely_symbol_px
 from edgeglyph.readers.paper.ink import isolated, stroke_width_px
@@ -35,7 +36,7 @@ class Writing:
         left, top, _, _ = cv2.boundingRect(mask)
         self._corner = left, top
         self._ink = isolated(strength, mask)
-        self.likely_symbol_px = max(1, likely_symbol_px(cv2.connectedComponentsWithStats(mask)[2][1:]) - self.stroke_px)
+        self.likely_symbol_px = max(1, likely_symbol_px(components(mask)[2][1:]) - self.stroke_px)
 
     def view(self, symbol_px: float) -> View:
         scale = min(SYMBOL_PX / max(symbol_px, LOWEST_SYMBOL_PX), (_LARGEST_VIEW_PX / self._ink.size) ** 0.5)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeglyph.arrays import Floats, Pixels, weighted_median
+from edgeglyph.readers.components import components
 from edgeglyph.readers.frames import scaled
 
 _BACKGROUND_SIDE_PX = 220
@@ -105,7 +106,7 @@ def _on_white(grey: Pixels) -> Pixels:
 
 
 def _marks(mask: Pixels) -> tuple[Floats, Floats]:
-    stats = cv2.connectedComponentsWithStats(mask)[2][1:].astype(np.float32)
+    stats = components(mask)[2][1:].astype(np.float32)
     return np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]), stats[:, cv2.CC_STAT_AREA]
 
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from edgeglyph.arrays import Box, Floats, Pixels, Quad
+from edgeglyph.readers.components import components
 from edgeglyph.readers.frames import shrunk, to_grey
 from edgeglyph.readers.paper.rules import IN_CLOSE_UP, UNDER_CHARACTERS, Ruling, without_rules
 from edgeglyph.readers.quads import box_quad
@@ -86,7 +87,7 @@ def character_ink(picture: Pixels) -> Pixels | None:
             strength, mask = unruled, others
         elif _is_inset(stronger := _strokes(strength, int(strength.max()) // 2)):  # A faint line that is not level.
             mask = mask & cv2.dilate(stronger, _square(3))
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
+    count, labels, stats, _ = components(mask)
     if count == 1:
         return None
     if count > 2:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from edgeglyph.arrays import Box, Floats, Pixels, weighted_median
+from edgeglyph.readers.components import components
 from edgeglyph.readers.paper.ink import Ink, isolated
 
 SHORTEST_WRITING_PX = 9
@@ -43,7 +44,7 @@ class Row:
 class Page:
     def __init__(self, ink: Ink) -> None:
         self.ink = ink
-        _, numbered, stats, _ = cv2.connectedComponentsWithStats(ink.mask)
+        _, numbered, stats, _ = components(ink.mask)
         self._labels = np.asarray(numbered, np.int32)
         on_ink = np.flatnonzero(ink.mask)
         labels, areas = self._labels.ravel()[on_ink], stats[:, cv2.CC_STAT_AREA]

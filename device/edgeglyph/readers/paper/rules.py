@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeglyph.arrays import Floats, Pixels
+from edgeglyph.readers.components import components
 
 _COLUMNS = 500
 
@@ -50,7 +51,7 @@ def _without_level_rules(strength: Pixels, floor: int, ruling: Ruling) -> Pixels
     if not found.any():
         return strength
     mended = cv2.morphologyEx(found, cv2.MORPH_CLOSE, piece) if ruling.may_have_gaps else found
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mended)
+    _, labels, stats, _ = components(mended)
     lengths = stats[:, cv2.CC_STAT_WIDTH]
     thicknesses = np.maximum(1, stats[:, cv2.CC_STAT_AREA] / np.maximum(1, lengths) - 3)
     slender = step * lengths > ruling.slenderness * thicknesses

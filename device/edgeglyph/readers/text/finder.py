@@ -12,6 +12,7 @@ import numpy as np
 
 from edgeglyph.arrays import Floats, Pixels
 from edgeglyph.engines.network import Network
+from edgeglyph.readers.components import components
 from edgeglyph.readers.frames import PADDING_LEVEL, brighten, scaled
 from edgeglyph.readers.text.ribbons import Ribbon
 
@@ -91,7 +92,7 @@ def small_cells(output: Floats) -> Floats:
 
 def sightings(maps: Floats, to_picture: Floats | float = 1) -> list[Sighting]:
     cores = (maps[..., CORE] > _CORE_LOGIT).view(np.uint8)
-    _, numbered, stats, _ = cv2.connectedComponentsWithStats(cores)
+    _, numbered, stats, _ = components(cores)
     found = []
     for number, (left, top, width, height, area) in enumerate(stats.tolist()[1:], 1):
         if area < _FEWEST_CELLS:
