@@ -42,6 +42,13 @@ def test_a_fresh_install_reads_a_plate(source, repository, tmp_path):
 
     assert run("venv/bin/edgeglyph", "plates", SAMPLE, folder=tmp_path).stdout.split("\t")[1] == SAMPLE_TEXT
     assert "train" in run("venv/bin/host", "--help", folder=tmp_path).stdout
-    for command, extra in ("train plate_reader", "[train]"), ("export --target pi", "[host]"), ("bench", "[host]"):
+    for command, extra in (
+        ("train plate_reader", "[train]"),
+        ("export --target pi", "[host]"),
+        ("bench", "[host]"),
+        ("label photos --out labels", "[bench]"),
+        ("flash fpga", "[fpga]"),
+        ("flash mcu", "[mcu]"),
+    ):
         refused = run("venv/bin/host", *command.split(), folder=tmp_path)
         assert (refused.returncode, extra in refused.stderr, refused.stderr.count("\n")) == (2, True, 1)

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from edgeglyph.errors import needs_extra
 from edgeglyph_gateware.boards import BOARDS
 from edgeglyph_host.flashing.steps import Steps
 
@@ -28,14 +29,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _fpga(arguments: argparse.Namespace) -> int:
-    from edgeglyph_host.flashing.fpga import flash_fpga
+    with needs_extra("fpga"):
+        from edgeglyph_host.flashing.fpga import flash_fpga
 
     flash_fpga(Steps(arguments.dry_run), arguments.folder, arguments.port, arguments.board, writes=not arguments.check)
     return 0
 
 
 def _mcu(arguments: argparse.Namespace) -> int:
-    from edgeglyph_host.flashing.mcu import flash_mcu
+    with needs_extra("mcu"):
+        from edgeglyph_host.flashing.mcu import flash_mcu
 
     flash_mcu(Steps(arguments.dry_run), arguments.folder, arguments.port, writes=not arguments.check)
     return 0

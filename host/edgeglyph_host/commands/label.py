@@ -17,10 +17,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _label(arguments: argparse.Namespace) -> int:
-    from edgeglyph_host.bench.peers import rapidocr_words
-    from edgeglyph_host.labels.agreement import Labeller, label_folder
-
     with needs_extra("bench"):
+        from edgeglyph_host.bench.peers import rapidocr_words
+        from edgeglyph_host.labels.agreement import Labeller, label_folder
+
         peer = rapidocr_words(padded=False)
     labeller = Labeller(peer, arguments.model, arguments.engine, arguments.threads)
     agreed, seen = label_folder(labeller, arguments.photos, arguments.out)
