@@ -145,7 +145,7 @@ def test_a_silent_port_a_missing_one_and_a_busy_one(simulator, tmp_path, monkeyp
     monkeypatch.setattr(link, "FIRST_WAIT_S", 0.01)
     with cable(simulator.port, lambda _: b"") as port, pytest.raises(BoardError, match="does not answer"):
         BoardClient(port)
-    with pytest.raises(BoardError, match="cannot be opened"):
+    with pytest.raises(BoardError, match="cannot be opened: no such port"):
         BoardClient(str(tmp_path / "missing"))
 
 

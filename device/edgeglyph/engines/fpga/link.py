@@ -31,7 +31,8 @@ class Link:
         try:
             self._open()
         except OSError as error:
-            raise BoardError(f"{port} cannot be opened: {error}{_advice(error)}") from error
+            reason = "no such port; is the board plugged in?" if "No such file" in str(error) else error
+            raise BoardError(f"{port} cannot be opened: {reason}{_advice(error)}") from error
 
     def exchange(self, request: Header, payload: bytes = b"", *, work_s: float = 0) -> tuple[Header, bytes]:
         """`work_s` is how long the board should take before it replies."""
