@@ -8,7 +8,7 @@ checkout=$(cd "$(dirname "$(readlink -f "$0")")/.." && pwd)
 if [[ ${1:-} == pi ]]; then set -- pi --checkout "$checkout" "${@:2}"; fi
 
 # Not through `host`, which is also the name of a DNS tool.
-for python in ${PYTHON:+"$PYTHON"} "$checkout/.venv/bin/python" python3; do
+for python in ${PYTHON:+"$PYTHON"} ${VIRTUAL_ENV:+"$VIRTUAL_ENV/bin/python"} "$checkout/.venv/bin/python" python3; do
     if "$python" -c 'import edgeglyph_host' 2>/dev/null; then exec "$python" -m edgeglyph_host flash "$@"; fi
 done
 echo "flash.sh: edgeglyph is not installed; in $checkout, run: python3 -m venv .venv && .venv/bin/pip install -e '.[fpga,mcu]'" >&2

@@ -180,3 +180,13 @@ def test_the_script_passes_its_arguments_on_from_any_folder(tmp_path):
     assert (refused.returncode, "no export holds no export" in refused.stderr) == (2, True)
     assert "deploy/install.sh" in run("pi", "pi@pi.invalid", "--dry-run").stdout
     subprocess.run(["shellcheck", ROOT / "deploy/flash.sh"], check=True)
+
+
+def test_the_script_prefers_the_active_environment_to_the_clones_own(tmp_path):
+    python = tmp_path / "bin/python"
+    python.parent.mkdir()
+    python.write_text('#!/bin/sh\necho "active: $*"\n')
+    python.chmod(0o755)
+    environment = {"VIRTUAL_ENV": str(tmp_path), "PATH": "/usr/bin:/bin"}
+    printed = subprocess.check_output([ROOT / "deploy/flash.sh", "mcu", "--dry-run"], env=environment, text=True)
+    assert printed.endswith("active: -m edgeglyph_host flash mcu --dry-run\n")
