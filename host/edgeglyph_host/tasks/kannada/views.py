@@ -24,6 +24,9 @@ _WORK_SIZE = (80, 80)
 _PRINTED_SHARE = 0.05
 _SIGNED_SHARE = 0.025
 _JUNK_SHARE = 0.05
+_SMALL_PX = 32
+_CUT_OFF_SHARE = 0.3
+_GENTLE_SHARE = 0.6
 _PENS = [cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side)) for side in (2, 3, 4, 5)]
 
 Sample = tuple[Pixels, int]
@@ -62,6 +65,8 @@ class KannadaViews:
             ink, label = rng.choice(self._printed)
         else:
             ink, label = self._written(rng)
+            if ALPHABET[label] in NUMERALS and max(ink.shape) < _SMALL_PX:
+                return _from_a_form(rng, ink), label
         return _rewritten(rng, ink), label
 
     def _written(self, rng: random.Random) -> Sample:
@@ -104,8 +109,28 @@ class KannadaViews:
         )
 
 
+def _from_a_form(rng: random.Random, ink: Pixels) -> Pixels:
+    """A small scan of a numeral in a box. Its strokes are broken already, so most are only bent a little."""
+    if rng.random() < _CUT_OFF_SHARE:
+        ink = _cut_off(rng, ink)
+    if rng.random() > _GENTLE_SHARE:
+        return _rewritten(rng, ink)
+    square = squared(ink, INK_SIDE_PX)
+    centre, size = (square.shape[1] / 2, len(square) / 2), (48, 48)
+    return ink_view(_tight(warped_view(rng, square, centre, size, size, turn_deg=5, slant=0.1, bend=0.02)))
+
+
+def _cut_off(rng: random.Random, ink: Pixels) -> Pixels:
+    """Without the part that strayed out of its box, which is most often the foot."""
+    lost = rng.uniform(0.04, 0.35)
+    height, width = ink.shape
+    rows, columns = round(lost * height), round(lost * width)
+    parts = ink[: height - rows], ink[round(0.7 * rows) :], ink[:, : width - columns], ink[:, columns:]
+    return _tight(rng.choices(parts, (55, 15, 15, 15))[0])
+
+
 def _rewritten(rng: random.Random, ink: Pixels) -> Pixels:
-    was_small = max(ink.shape) < 32
+    was_small = max(ink.shape) < _SMALL_PX
     square = squared(ink, _KEPT_PX)
     height, width = square.shape
     extent = _WORK_SIZE[0] * rng.uniform(0.95, 1.15), _WORK_SIZE[1] * rng.uniform(0.95, 1.15)
