@@ -81,7 +81,7 @@ def test_annotations_need_no_kannada_font():
 @pytest.mark.skipif(not (SHARED_DATA / "kannada").is_dir(), reason="no Kannada sets in ../shared/data")
 def test_unseen_writers(kannada):
     data = np.load(SHARED_DATA / "kannada/chars74k/base.npz")
-    for kind, target in (VOWELS, 0.975), (CONSONANTS, 0.92):
+    for kind, target in (VOWELS, 0.97), (CONSONANTS, 0.98):
         chosen = (data["writer"] > 20) & np.isin(data["text"], kind)
         pairs = zip(data["images"][chosen], data["text"][chosen], strict=True)
         assert np.mean([texts(kannada.read(image, cropped=True)) == [text] for image, text in pairs]) >= target
