@@ -16,7 +16,7 @@ from edgeglyph.errors import EdgeglyphError
 from edgeglyph.readers.pages.layers import inside_any
 from edgeglyph.readers.pages.page import Page
 from edgeglyph.readers.quads import bounds
-from edgeglyph.sources.pdf import IN_USE, lines_of, open_pdf, shown_size, to_points
+from edgeglyph.sources.pdf import lines_of, open_pdf, pdfium_in_use, shown_size, to_points
 
 _PAGES_BETWEEN_SAVES, _MOST_SAVES = 16, 32
 _INVISIBLE = raw.FPDF_TEXTRENDERMODE_INVISIBLE
@@ -42,7 +42,10 @@ class SearchablePdf:
             is_black_and_white = not cv2.countNonZero(cv2.inRange(picture[..., 0], np.array(1), np.array(254)))
             image = image.convert("1" if is_black_and_white else "L", dither=Image.Dither.NONE)
         image.save(
-            self._folder / f"{self._count}.pdf", "PDF", dpi=dpi, **{} if image.mode == "1" else {"quality": _JPEG_QUALITY}
+            self._folder / f"{self._count}.pdf",
+            "PDF",
+            dpi=dpi,
+            **{} if image.mode == "1" else {"quality": _JPEG_QUALITY},
         )
         self.add_words(self._count, page)
 
@@ -57,7 +60,7 @@ class SearchablePdf:
         """Without an `original`, the pages are the pictures. A PDF keeps its password."""
         pages_a_save = max(_PAGES_BETWEEN_SAVES, self._count // _MOST_SAVES)
         try:
-            with IN_USE, self._words.open() as records:
+            with pdfium_in_use(), self._words.open() as records:
                 document = open_pdf(original, password) if original else pdfium.PdfDocument.new()
                 for count, (index, words) in enumerate(map(json.loads, records), 1):
                     if not original:

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import math
 import re
+import signal
 import statistics
 import threading
 import unicodedata
@@ -22,9 +23,8 @@ from edgeglyph.readers.reading import Reading
 from edgeglyph.sources.documents import USUAL_DPI
 
 POINTS_AN_INCH = 72
-IN_USE = threading.RLock()
-"""PDFium serves one thread at a time, whatever the document."""
 
+_BUSY = threading.RLock()
 _MOST_PIXELS, _LONGEST_SIDE_PX = 36_000_000, 30_000
 _PAGES_BETWEEN_REOPENINGS = 4
 _LINE_END_HYPHENS = "\x02\ufffe"
@@ -33,6 +33,22 @@ _CAUSES = {
     raw.FPDF_ERR_PASSWORD: "this PDF needs its password",
     raw.FPDF_ERR_SECURITY: "this PDF is locked in a way that cannot be opened here",
 }
+
+
+@contextlib.contextmanager
+def pdfium_in_use() -> Iterator[None]:
+    """PDFium serves one thread at a time, whatever the document.
+
+    A request to stop has to wait. Inside PDFium's calls for the file's bytes, it would be lost, and so would they.
+    """
+    asked: list[int] = []
+    with contextlib.ExitStack() as stack:
+        stack.callback(lambda: signal.raise_signal(asked[0]) if asked else None)
+        if threading.current_thread() is threading.main_thread():
+            for number in filter(lambda number: callable(signal.getsignal(number)), (signal.SIGINT, signal.SIGTERM)):
+                stack.callback(signal.signal, number, signal.signal(number, lambda number, _: asked.append(number)))
+        with _BUSY:
+            yield
 
 
 def open_pdf(file: Any, password: str | None) -> pdfium.PdfDocument:
@@ -104,7 +120,7 @@ def _quarter_turns(text: pdfium.PdfTextPage, index: int) -> int:
 class Pdf:
     def __init__(self, file: BinaryIO, password: str | None) -> None:
         self._file, self._password = file, password
-        with IN_USE:
+        with pdfium_in_use():
             self._document = self._opened()
             self._count, self._pages_read = len(self._document), 0
 
@@ -112,12 +128,12 @@ class Pdf:
         return self._count
 
     def close(self) -> None:
-        with IN_USE:
+        with pdfium_in_use():
             self._document.close()
 
     def grey(self, index: int) -> Pixels:
         self._pages_read += 1
-        with IN_USE:
+        with pdfium_in_use():
             if self._pages_read % _PAGES_BETWEEN_REOPENINGS == 0:  # PDFium keeps all that it has parsed.
                 self._document.close()
                 self._document = self._opened()
@@ -141,7 +157,7 @@ class Pdf:
     def _page(self, index: int) -> Iterator[pdfium.PdfPage]:
         """With its form fields and typed notes as a part of it. The file stays as it is."""
         try:
-            with IN_USE:
+            with pdfium_in_use():
                 page = self._document[index]
                 if _has_written_annotations(page) and raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY):
                     page.close()
