@@ -12,13 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-import cv2
-
 from edgeglyph.arrays import Pixels
 from edgeglyph.batch import Batch, source_named, with_progress
 from edgeglyph.commands import EXIT_BAD_INPUT, page_reader_from, printable, say
 from edgeglyph.errors import EdgeglyphError, PictureError, needs_extra
-from edgeglyph.output.annotate import annotate, save_new
+from edgeglyph.output.annotate import annotate_page, save_new
 from edgeglyph.output.files import put_in_place, work_folder_for
 from edgeglyph.output.pages import HocrWriter, JsonWriter, TextWriter
 from edgeglyph.readers.frames import to_grey
@@ -73,7 +71,7 @@ class _Job:
                 self._report(read, errors)
                 continue
             if folder := self._arguments.annotate:
-                drawn = annotate(cv2.cvtColor(read.sheet.grey, cv2.COLOR_GRAY2RGB), read.page.words)
+                drawn = annotate_page(read.sheet.grey, read.page.words)
                 stem = "stdin" if read.sheet.source == STANDARD_INPUT else Path(read.sheet.source).stem
                 save_new(drawn, folder, f"{stem}-page-{read.page.number}")
             yield read

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import textwrap
 import time
 from xml.etree import ElementTree
 
@@ -17,7 +18,9 @@ from PIL import Image, ImageDraw, ImageOps
 
 from edgeglyph import EdgeglyphError, PageReader, PictureError
 from edgeglyph.cli import main
+from edgeglyph.readers.pages.pieces import find_pieces
 from edgeglyph.sources.documents import chosen_pages, page_ranges
+from edgeglyph.sources.pdf import Pdf
 from printing import OTHER_PROSE, PROSE, crop, font, page, scanned_pdf, typed_pdf
 from support import SHARED_DATA, box_overlap, needs_real_photos
 
@@ -59,6 +62,36 @@ def test_columns_are_read_one_after_the_other(pages):
     assert (
         words(pages, page(PROSE, OTHER_PROSE, title="Two Short Stories")) == f"Two Short Stories {PROSE} {OTHER_PROSE}"
     )
+
+
+def test_columns_flow_around_a_quotation_across_their_gutter(pages):
+    image, face, read_order = page(size=(1700, 900)), font(30, "DejaVuSerif.ttf"), []
+    pen = ImageDraw.Draw(image)
+    for text, side, x in (PROSE, "la", 80), (OTHER_PROSE, "ra", 1620):
+        rest = f"{text} {text}"
+        for row in range(13):
+            line = textwrap.wrap(rest, 26 if 4 <= row < 9 else 47)[0]
+            rest = rest[len(line) + 1 :]
+            pen.text((x, 100 + 40 * row), line, 0, face, side)
+            read_order.append(line)
+    quotation = "Nothing that is worth\nreading twice was ever\nwritten in great haste\nby anybody on the road"
+    pen.text((850, 360), quotation, 0, face, "mm", 14)
+    assert words(pages, image) == " ".join([*read_order, *quotation.split()])
+
+
+def test_a_blot_does_not_make_one_line_of_two():
+    lines = [[x, top, x + 16, top + 20] for top in (100, 140) for x in range(100, 700, 20)]
+    blot = [[400 + step, 102 + step, 402 + step, 132 + step] for step in (0, 6)]
+    blot += [[410, 108, 414, 122], [412, 116, 416, 148], [404, 104, 406, 126], [414, 128, 418, 156]]
+    found = find_pieces(np.array(lines + blot, np.float32), 20)
+    assert sorted(piece.middle_px for piece in found if len(piece.letters) >= 30) == [110, 150]
+
+
+def test_old_spacing_and_a_torn_edge_leave_no_trace(pages):
+    image = page(f"{PROSE} {OTHER_PROSE}".replace(",", " ;"), size=(1200, 1000))
+    for top in range(170, 600, 47):
+        ImageDraw.Draw(image).line((1185, top, 1186, top + 14 + top % 9), 0, 2)
+    assert words(pages, image) == f"{PROSE} {OTHER_PROSE}".replace(",", ";")
 
 
 def test_a_table_is_read_row_by_row(pages):
@@ -298,6 +331,16 @@ def test_stopping_leaves_no_file(tmp_path):
             time.sleep(0.05)
         process.send_signal(signal.SIGTERM)
     assert (process.returncode, [file.name for file in tmp_path.iterdir()]) == (130, ["long.pdf"])
+
+
+def test_ctrl_c_is_not_lost_while_pdfium_reads_the_file():
+    class Interrupted(io.BytesIO):
+        def readinto(self, buffer):
+            signal.raise_signal(signal.SIGINT)
+            return super().readinto(buffer)
+
+    with pytest.raises(KeyboardInterrupt):
+        Pdf(Interrupted(typed_pdf(PROSE)), None)
 
 
 def test_memory_does_not_grow_with_the_pages(tmp_path):

@@ -15,6 +15,7 @@ from edgeglyph.readers.reading import Reading
 
 ACCEPTED_COLOUR = (0, 230, 70)
 REJECTED_COLOUR = (255, 90, 70)
+_SURE_WORD = 0.8
 
 
 @functools.cache
@@ -54,6 +55,21 @@ def annotate(picture: Pixels, accepted: Iterable[Reading], rejected: Iterable[Re
             x = max(0, min(min(xs), image.width - draw.textlength(label, font)))
             y = min(ys) - 1.4 * size_px if min(ys) > 1.4 * size_px else min(max(ys), image.height - 1.3 * size_px)
             draw.text((x, y), label, colour, font, stroke_width=max(2, size_px // 8), stroke_fill="black")
+    return image
+
+
+def annotate_page(grey: Pixels, words: Iterable[Reading]) -> Image.Image:
+    """A page has no room for labels, so the words are set on a blank one beside it, the unsure ones in red."""
+    image = Image.new("RGB", (2 * grey.shape[1], len(grey)), "white")
+    image.paste(Image.fromarray(grey))
+    draw = ImageDraw.Draw(image)
+    for word in words:
+        is_sure = word.confidence >= _SURE_WORD
+        draw.line([*word.polygon, word.polygon[0]], ACCEPTED_COLOUR if is_sure else REJECTED_COLOUR, 2)
+        (length_px, height_px), (x, y) = extent(word.quad), word.quad.mean(axis=0)
+        size_px = min(0.7 * height_px, 100 * length_px / max(1, draw.textlength(word.text, label_font(100))))
+        font = label_font(max(8, round(size_px)))
+        draw.text((x + grey.shape[1], y), word.text, "black" if is_sure else "red", font, "mm")
     return image
 
 

@@ -1,7 +1,7 @@
 """Pieces into blocks of rows, in reading order."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,8 @@ from edgeglyph.readers.pages.pieces import Piece
 
 Row = list[Piece]
 Block = list[Row]
+Run = tuple[list[Piece], list[float]]
+"""Some rows' pieces, and the gutters between their columns."""
 
 # All in heights of the page's usual letter.
 _NARROWEST_GUTTER = 1.6
@@ -17,6 +19,8 @@ _NARROWEST_COLUMN = 13
 """Of the part that most of its rows fill."""
 _MARGIN_GAP = 2.2
 """What sets a running head or foot apart from the columns."""
+_LONGEST_OVERLAP = 5
+"""Of two pieces in one row."""
 _FEWEST_ROWS = 3
 
 
@@ -24,15 +28,49 @@ def blocks_of(pieces: Sequence[Piece], letter_px: float) -> list[Block]:
     """Columns are read one after the other. Tables and lists, whose columns are narrow, are read row by row."""
     blocks: list[Block] = []
     bands, plain = _bands(pieces), []
-    for run, gutters in _runs_of_bands(bands, letter_px):
+    for run, gutters in _joined_around_insets(_runs_of_bands(bands, letter_px), letter_px):
         if not gutters:
             plain += run
             continue
         blocks += _paragraphs(plain)
         plain = []
-        for left, right in itertools.pairwise([-np.inf, *gutters, np.inf]):
-            blocks += blocks_of([piece for piece in run if left < piece.box[0] <= right], letter_px)
+        for column in _columns(run, gutters):
+            blocks += blocks_of(column, letter_px)
     return blocks + _paragraphs(plain)
+
+
+def _columns(pieces: list[Piece], gutters: list[float]) -> list[list[Piece]]:
+    limits = itertools.pairwise([-np.inf, *gutters, np.inf])
+    return [[piece for piece in pieces if left < piece.box[0] <= right] for left, right in limits]
+
+
+def _joined_around_insets(runs: Iterable[Run], letter_px: float) -> Iterator[Run]:
+    """Columns flow around a caption or a quotation that lies across their gutter, and it is read after them."""
+    joined: Run = [], []
+    insets: dict[Piece, None] = {}
+    for run in runs:
+        above, below = _columns(*joined), _columns(*run)
+        gutters = min(joined[1], run[1], key=len)
+        across = [any(piece.box[0] < x < piece.box[2] for piece in each for x in gutters) for each in above + below]
+        outer = 0, len(above) - 1, len(above), -1
+        if (
+            gutters
+            and (insets or any(across))
+            and not any(across[index] for index in outer)
+            and all(_flows_into(above[side], below[side], letter_px) for side in (0, -1))
+        ):
+            insets |= dict.fromkeys(itertools.chain(*itertools.compress(above + below, across)))
+            joined = [piece for piece in joined[0] + run[0] if piece not in insets], gutters
+        else:
+            yield from (joined, (list(insets), []))
+            joined, insets = run, {}
+    yield from (joined, (list(insets), []))
+
+
+def _flows_into(above: list[Piece], below: list[Piece], letter_px: float) -> bool:
+    if not (above and below):
+        return False
+    return min(piece.box[1] for piece in below) - max(piece.box[3] for piece in above) < _MARGIN_GAP * letter_px
 
 
 def _bands(pieces: Sequence[Piece]) -> list[list[Piece]]:
@@ -47,7 +85,7 @@ def _bands(pieces: Sequence[Piece]) -> list[list[Piece]]:
     return bands
 
 
-def _runs_of_bands(bands: list[list[Piece]], letter_px: float) -> Iterator[tuple[list[Piece], list[float]]]:
+def _runs_of_bands(bands: list[list[Piece]], letter_px: float) -> Iterator[Run]:
     """Each longest run of bands that share gutters between columns, with those; and the bands between, with none."""
     if not bands:
         return
@@ -117,18 +155,18 @@ def _paragraphs(pieces: Sequence[Piece]) -> list[Block]:
 def _rows(pieces: Sequence[Piece]) -> list[Row]:
     """Each piece joins the row whose last piece it follows most nearly in line, so that rows may slope or bend."""
     rows: list[Row] = []
-    ends = np.empty((len(pieces), 2))  # Each row's last level, and the height of its letters.
+    ends = np.empty((len(pieces), 3))  # Each row's last level, the height of its letters, and how far it reaches.
     for piece in sorted(pieces, key=lambda piece: piece.box[0]):
         order = np.argsort(piece.letters[:, 0])
         entry, end = (float(np.mean(piece.letters[part, 1::2])) for part in (order[:6], order[-6:]))
-        offsets = abs(ends[: len(rows), 0] - entry) / np.minimum(2 * piece.letter_px, ends[: len(rows), 1]).clip(
-            piece.letter_px / 2
-        )
+        levels, heights, rights = ends[: len(rows)].T
+        offsets = abs(levels - entry) / np.minimum(2 * piece.letter_px, heights).clip(piece.letter_px / 2)
+        offsets[np.minimum(rights, piece.box[2]) - piece.box[0] > _LONGEST_OVERLAP * piece.letter_px] = np.inf
         if not rows or offsets.min() > 1:
-            ends[len(rows)] = end, piece.letter_px
+            ends[len(rows)] = end, piece.letter_px, piece.box[2]
             rows.append([piece])
         else:
             rows[offsets.argmin()].append(piece)
             if len(piece.letters) > 2:
-                ends[offsets.argmin()] = end, piece.letter_px
+                ends[offsets.argmin()] = end, piece.letter_px, piece.box[2]
     return sorted(rows, key=lambda row: max(row, key=lambda piece: len(piece.letters)).middle_px)

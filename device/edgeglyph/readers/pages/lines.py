@@ -20,9 +20,9 @@ from edgeglyph.readers.text.ribbons import Ribbon
 _ABOVE, _BELOW, _BEYOND = 1.3, 0.42, 0.35
 _WIDEST_SPACE = 3.5
 
-_NARROWEST, _WIDEST = 19, 33
+_NARROWEST, _WIDEST = 22, 33
 """The view's pixels for a stretch of the line that is as long as the view is high."""
-_PX_A_LETTER = 9.6
+_PX_A_LETTER = 11
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,9 @@ _SAMPLED_LINES, _SAMPLED_LETTERS = 3, 24
 _UPRIGHT_CONFIDENCE = 0.55
 _LONGEST_ASPECT = 1000
 _LONGEST_STRAY = 3
+_FEWEST_RUNNING_LINES = 8
 _LEAST_CONFIDENCE, _LEAST_CONFIDENCE_OF_STRAY = 0.3, 0.75
+_LEAST_CONFIDENCE_OF_LINE, _LEAST_CONFIDENCE_IN_MARGIN = 0.12, 0.95
 
 
 def read_page(reader: LineReader, grey: Pixels, number: int) -> Page:
@@ -65,13 +67,14 @@ def _paragraphs(
 ) -> tuple[list[Paragraph], list[Ribbon]]:
     """Also returns the places that held more than a stray."""
     paragraphs, read, grey = [], [], layout.layers.foreground
+    text_span = _text_span(layout)
     for block in layout.blocks:
         lines = []
         for row in block:
             line, reads = [], [reader.spans(grey, cut) for cut in row]
             clear = [_is_text(spans, alone=True, is_main=is_main) for spans in reads]
             for cut, spans in zip(row, reads, strict=True):
-                if _is_text(spans, alone=not any(clear), is_main=is_main):
+                if not _is_edge(cut, spans, text_span) and _is_text(spans, alone=not any(clear), is_main=is_main):
                     read += [cut.ribbon] * (cut.letters > _LONGEST_STRAY)
                     for span, corners in reader.words(grey, cut, spans):
                         line.append(Reading(span.text, span.confidence, polygon_within(layout.on_page(corners), page)))
@@ -80,11 +83,29 @@ def _paragraphs(
     return paragraphs, read
 
 
+def _text_span(layout: Layout) -> tuple[float, float]:
+    """The left and right ends of the page's running text, if it has any."""
+    boxes = [piece.box for piece in layout.pieces if len(piece.letters) >= _SAMPLED_LETTERS]
+    if len(boxes) < _FEWEST_RUNNING_LINES:
+        return -np.inf, np.inf
+    return min(box[0] for box in boxes), max(box[2] for box in boxes)
+
+
+def _is_edge(cut: Cut, spans: list[Span], text_span: tuple[float, float]) -> bool:
+    """Flecks of a torn edge read as I, i or t. A table's numbers may stand out there too."""
+    if cut.dash or cut.letters > _LONGEST_STRAY or text_span[0] < cut.ribbon.spine[:, 0].mean() < text_span[1]:
+        return False
+    has_digits = any(letter.isdigit() for span in spans for letter in span.text)
+    return mean_confidence(spans) < (_LEAST_CONFIDENCE_OF_STRAY if has_digits else _LEAST_CONFIDENCE_IN_MARGIN)
+
+
 def _is_text(spans: list[Span], *, alone: bool, is_main: bool) -> bool:
     """Dirt and the strokes of drawings read as a few unsure characters, `alone` in a row without clear text."""
     characters = sum(letter.isalnum() for span in spans for letter in span.text)
     if (alone and not characters) or (not is_main and characters < _LONGEST_STRAY):
         return False
+    if is_main and characters >= _SAMPLED_LETTERS:  # A worn line is better read badly than left out.
+        return mean_confidence(spans) > _LEAST_CONFIDENCE_OF_LINE
     is_likely = is_main and (characters > _LONGEST_STRAY or not alone)
     return mean_confidence(spans) > (_LEAST_CONFIDENCE if is_likely else _LEAST_CONFIDENCE_OF_STRAY)
 

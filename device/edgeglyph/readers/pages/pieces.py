@@ -12,6 +12,7 @@ from edgeglyph.arrays import Floats
 
 _CELLS_A_LETTER = 6
 _LONGEST_SATELLITE = 4
+_FEWEST_STACKED, _MOST_TANGLED = 3, 8
 _LARGEST_CANVAS_PX = 2000
 
 
@@ -52,7 +53,29 @@ def find_pieces(letters: Floats, letter_px: float) -> list[Piece]:
             pieces += parts + [Piece(initial[None]) for initial in initials if _is_squarish(initial)]
         else:
             pieces.append(piece)
-    return _with_satellites(pieces)
+    return _with_satellites([line for piece in pieces for line in _untangled(piece)])
+
+
+def _untangled(piece: Piece) -> list[Piece]:
+    """A blot can make one run of two lines. Each letter then follows the line that it is most nearly level with."""
+    letters = piece.letters[piece.letters[:, 0].argsort()]
+    middles = (letters[:, 1] + letters[:, 3]) / 2
+    above_another = (letters[1:, 0] < letters[:-1, 2]) & (abs(np.diff(middles)) > 1.2 * piece.letter_px)
+    if above_another.sum() < _FEWEST_STACKED:
+        return [piece]
+    lines: list[list[int]] = []
+    levels: list[float] = []
+    for index, middle in enumerate(middles.tolist()):
+        offset, nearest = min(((abs(level - middle), at) for at, level in enumerate(levels)), default=(np.inf, 0))
+        if offset > 0.8 * piece.letter_px:
+            lines.append([index])
+            levels.append(middle)
+            if len(lines) > _MOST_TANGLED:  # A drawing's hatching.
+                return [piece]
+        else:
+            lines[nearest].append(index)
+            levels[nearest] += (middle - levels[nearest]) / min(6, len(lines[nearest]))
+    return [run for line in lines for run in _runs(letters[line], piece.letter_px)]
 
 
 def _with_satellites(pieces: list[Piece]) -> list[Piece]:
