@@ -192,9 +192,9 @@ def test_the_fuzzy_papers_chain(host):
 @pytest.mark.parametrize(
     ("command", "score", "least", "most"),
     [
-        ("text --data text/test-words-svt.zip", "exact_percent", 86, 100),
-        ("text --data text/test-photos-totaltext.zip", "f1_percent", 60, 100),
-        ("page --data pages/old-books", "character_error_percent", 0, 2),
+        ("text --data text/test-words-svt.zip", "exact_percent", 89, 100),
+        ("text --data text/test-photos-totaltext.zip", "f1_percent", 70, 100),
+        ("page --data pages/old-books", "character_error_percent", 0, 1.7),
     ],
 )
 def test_scores_on_real_pictures(host, command, score, least, most):
