@@ -46,6 +46,13 @@ def test_one_character_is_read_with_or_without_saying_so(kannada, cropped):
     assert [texts(kannada.read(crop, cropped=cropped)) for crop in crops] == [[text] for text in TEXTS]
 
 
+def test_a_ruled_line_below_a_character_is_no_part_of_it_however_the_crop_falls(kannada):
+    sheet = Image.open(SHEET)
+    box = bounds(grow(kannada.read(sheet)[-1].quad, 0.15, 0.2))
+    crops = (sheet.crop(tuple(box + shift)) for shift in np.random.default_rng(0).integers(-3, 4, (60, 4)))
+    assert {reading.text for crop in crops for reading in kannada.read(crop, cropped=True)} == {TEXTS[-1]}
+
+
 @pytest.mark.parametrize("cropped", [False, True])
 def test_the_blank_part_of_a_sheet_gives_nothing(kannada, cropped):
     sheet = np.asarray(Image.open(SHEET))

@@ -178,17 +178,21 @@ def stroke_width_px(mask: Pixels) -> float:
 
 
 def _without_strays(stats: Floats, shape: tuple[int, ...]) -> Pixels:
-    """For each label, whether it is part of the character: not a far speck, nor a neighbour that the edge cuts."""
+    """For each label, whether it is part of the character: not a far speck, a ruled line, or a cut neighbour."""
     starts, ends, areas = stats[:, :2], stats[:, :2] + stats[:, 2:4], stats[:, 4]
     size = np.array(shape[::-1])
     cut_off = ((starts == 0) & (ends < 0.2 * size)) | ((ends == size) & (starts > 0.8 * size))
-    main = (areas >= 0.1 * areas.max()) & ~cut_off.any(axis=1)
-    main[areas.argmax()] = True
+    largest, lengths = areas.argmax(), ends - starts
+    passing = (starts < starts[largest] - 0.05 * size) & (ends > ends[largest] + 0.05 * size)
+    is_rule = (passing & (lengths > 0.9 * size) & (lengths > 5 * lengths[:, ::-1])).any(axis=1)
+    main = (areas >= 0.1 * areas.max()) & ~cut_off.any(axis=1) & ~is_rule
+    main[largest] = True
     low, high = starts[main].min(axis=0), ends[main].max(axis=0)
     gaps = np.maximum(low - ends, starts - high).max(axis=1) / (high - low).max()
     reach = np.where(areas >= 0.006 * areas.sum(), 0.45, 0.05)
     loose_crop = (low > 0.1 * size) & (high < 0.9 * size)
-    return np.append(False, main | ((gaps < reach) & ~(cut_off & loose_crop).any(axis=1))).view(np.uint8)
+    near = (gaps < reach) & ~(cut_off & loose_crop).any(axis=1) & ~is_rule
+    return np.append(False, main | near).view(np.uint8)
 
 
 def _is_inset(mask: Pixels) -> bool:
