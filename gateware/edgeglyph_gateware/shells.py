@@ -91,6 +91,9 @@ def _on_ulx3s(board: Board) -> SoC:
     soc.specials += DDROutput(1, 0, platform.request("sdram_clock"), ClockSignal("sdram"))
     soc.attach_sdram(GENSDRPHY(platform.request("sdram"), board.clock_hz), MT48LC16M16(board.clock_hz, "1:1"))
     soc.comb += platform.request("wifi_gpio0").eq(1)  # Or the board's ESP32 resets the FPGA.
+    # Before version 3.1 that signal is on L2. Later boards use L2 otherwise, so it is pulled up and not driven.
+    platform.add_extension([("early_wifi_gpio0", 0, Pins("L2"), IOStandard("LVCMOS33"), Misc("PULLMODE=UP"))])
+    platform.request("early_wifi_gpio0")
     soc.comb += platform.request("user_led").eq(soc.link.listening)
     _wire_serial(soc)
     soc.specials += Instance("USRMCLK", i_USRMCLKI=soc.flash.pulse, i_USRMCLKTS=0)
