@@ -10,8 +10,10 @@ BOARDS := icebreaker ulx3s-25f ulx3s-85f
 SYSTEM_TOOLS := chromium chromium-driver fonts-dejavu-core g++ git mosquitto shellcheck verilator
 CROHME := $(SHARED)/data/maths/crohme
 PLATE_TESTS := $(SHARED)/data/plates
+TEXT_TESTS := $(addprefix --data ,$(sort $(wildcard $(SHARED)/data/text/test-*.zip)))
+PAGES := $(SHARED)/data/pages
 
-.PHONY: demo test test-long lint test-old-runtime bitstreams bench bench-fpga scores scores-handwriting trials python system-tools
+.PHONY: demo test test-long lint test-old-runtime bitstreams bench bench-text bench-fpga scores scores-text scores-handwriting trials python system-tools
 
 demo: .venv/base-installed
 	.venv/bin/edgeglyph plates docs/sample.jpg
@@ -45,6 +47,11 @@ bench-fpga: .venv/dev-installed system-tools
 bench: .venv-bench/installed
 	.venv-bench/bin/host bench $(addprefix --data ,$(wildcard $(PLATE_TESTS)/test-openalpr-us.zip))
 
+bench-text: .venv-bench/installed
+	@command -v tesseract >/dev/null || { $(APT) tesseract-ocr; }
+	.venv-bench/bin/host bench text --count 300 $(TEXT_TESTS)
+	.venv-bench/bin/host bench page --data $(PAGES)/old-books
+
 scores: .venv/dev-installed
 	.venv/bin/host eval plates $(addprefix --data ,$(wildcard $(PLATE_TESTS)/test-*.zip)) \
 		--data $(SHARED)/data/text/test-photos-totaltext.zip
@@ -52,6 +59,15 @@ scores: .venv/dev-installed
 		--data $(PLATE_TESTS)/test-openalpr-eu.zip --data $(PLATE_TESTS)/test-openalpr-us.zip || exit; done
 	for pair in europe:openalpr-eu us:openalpr-us br:openalpr-br in:india-olx vn:vietnam-motorbike; do \
 		.venv/bin/host eval plates --region $${pair%:*} --data $(PLATE_TESTS)/test-$${pair#*:}.zip || exit; done
+
+scores-text: .venv/dev-installed
+	.venv/bin/host eval text $(TEXT_TESTS)
+	.venv/bin/host eval page --data $(PAGES)/old-books --data $(PAGES)/born-digital
+	.venv/bin/host classic pdf --data $(PAGES)/born-digital
+	.venv/bin/host classic fuzzy plates --count 4000 --data $(PLATE_TESTS)/train-crops.zip \
+		--test $(PLATE_TESTS)/test-openalpr-eu.zip --test $(PLATE_TESTS)/test-openalpr-us.zip
+	.venv/bin/host classic fuzzy words --count 5000 --data $(SHARED)/data/text/train-words.zip \
+		--test $(SHARED)/data/text/test-words-svt.zip
 
 scores-handwriting: .venv/dev-installed
 	.venv/bin/host eval digits --data $(SHARED)/data/digits/mnist
