@@ -9,6 +9,7 @@ import numpy as np
 
 from edgeglyph.arrays import Pixels
 from edgeglyph_host.synthetic.fonts import Font
+from edgeglyph_host.synthetic.warps import cut_to_ink
 
 INK_PX = 32
 """Every digit is this high."""
@@ -23,8 +24,7 @@ _SEGMENT_ENDS = {
 
 def tight(ink: Pixels, stretch: float = 1) -> Pixels:
     """Cut to the ink and scaled to INK_PX high."""
-    left, top, width, height = cv2.boundingRect((ink > ink.max() // 4).view(np.uint8))
-    part = ink[top : top + height, left : left + width] if width else ink
+    part = cut_to_ink(ink)
     size = min(2 * INK_PX, max(2, round(stretch * INK_PX * part.shape[1] / len(part)))), INK_PX
     return cv2.resize(part, size, interpolation=cv2.INTER_AREA if len(part) > INK_PX else cv2.INTER_CUBIC)
 

@@ -61,3 +61,8 @@ def _smooth_fields(size: tuple[int, int]) -> list[Floats]:
 @functools.cache
 def _noises(size: tuple[int, int]) -> list[Floats]:
     return list(np.random.default_rng(0).standard_normal((_FIELDS, size[1], size[0]), np.float32))
+
+
+def cut_to_ink(ink: Pixels) -> Pixels:
+    left, top, width, height = cv2.boundingRect((ink > ink.max() // 4).view(np.uint8))
+    return ink[top : top + height, left : left + width] if width else ink

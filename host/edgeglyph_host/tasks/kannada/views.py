@@ -15,7 +15,7 @@ from edgeglyph_host.errors import DataError
 from edgeglyph_host.labels.glyphs import Glyph
 from edgeglyph_host.synthetic.clutter import stray_marks
 from edgeglyph_host.synthetic.fonts import FontLibrary
-from edgeglyph_host.synthetic.warps import noise, smooth_field, warped_view
+from edgeglyph_host.synthetic.warps import cut_to_ink, noise, smooth_field, warped_view
 
 NOT_A_CHARACTER = len(ALPHABET)
 
@@ -102,9 +102,9 @@ class KannadaViews:
             for _ in range(rng.randint(1, 3)):
                 points = [(rng.randrange(_KEPT_PX), rng.randrange(_KEPT_PX)) for _ in range(rng.choice((2, 2, 3, 7)))]
                 cv2.polylines(ink, [np.array(points)], False, 255, rng.choice((1, 2, 3, 5, 12)))
-            return _tight(ink)
+            return cut_to_ink(ink)
         field = smooth_field(rng, _WORK_SIZE)[..., 0] + cv2.blur(noise(rng, _WORK_SIZE), (5, 5)) * rng.uniform(0, 8)
-        return _tight(
+        return cut_to_ink(
             cv2.convertScaleAbs((field - field.max() * rng.uniform(0, 0.7)).clip(0), alpha=rng.uniform(150, 900))
         )
 
@@ -117,7 +117,7 @@ def _from_a_form(rng: random.Random, ink: Pixels) -> Pixels:
         return _rewritten(rng, ink)
     square = squared(ink, INK_SIDE_PX)
     centre, size = (square.shape[1] / 2, len(square) / 2), (48, 48)
-    return ink_view(_tight(warped_view(rng, square, centre, size, size, turn_deg=5, slant=0.1, bend=0.02)))
+    return ink_view(cut_to_ink(warped_view(rng, square, centre, size, size, turn_deg=5, slant=0.1, bend=0.02)))
 
 
 def _cut_off(rng: random.Random, ink: Pixels) -> Pixels:
@@ -126,7 +126,7 @@ def _cut_off(rng: random.Random, ink: Pixels) -> Pixels:
     height, width = ink.shape
     rows, columns = round(lost * height), round(lost * width)
     parts = ink[: height - rows], ink[round(0.7 * rows) :], ink[:, : width - columns], ink[:, columns:]
-    return _tight(rng.choices(parts, (55, 15, 15, 15))[0])
+    return cut_to_ink(rng.choices(parts, (55, 15, 15, 15))[0])
 
 
 def _rewritten(rng: random.Random, ink: Pixels) -> Pixels:
@@ -148,7 +148,7 @@ def _rewritten(rng: random.Random, ink: Pixels) -> Pixels:
     if rng.random() < 0.06:  # What is left of a ruled line.
         row = rng.randrange(_WORK_SIZE[1])
         ink[row : row + rng.randint(1, 3)] //= 4
-    ink = _tight(ink)
+    ink = cut_to_ink(ink)
     if rng.random() < (0.75 if was_small else 0.08):
         ink = _scanned_small(rng, ink)
     view = ink_view(ink).astype(np.float32)
@@ -177,9 +177,4 @@ def _scanned_small(rng: random.Random, ink: Pixels) -> Pixels:
     small = cv2.resize(ink, size, interpolation=rng.choice((cv2.INTER_AREA, cv2.INTER_LINEAR, cv2.INTER_NEAREST)))
     grain = noise(rng, _WORK_SIZE)[: size[1], : size[0]] * rng.uniform(0, 0.35)
     small = (small * (1 + grain) - small.max() * rng.uniform(0, 0.45)).clip(0)
-    return _tight(cv2.convertScaleAbs(small, alpha=rng.uniform(255, 400) / max(1, small.max())))
-
-
-def _tight(ink: Pixels) -> Pixels:
-    left, top, width, height = cv2.boundingRect((ink > ink.max() // 4).view(np.uint8))
-    return ink[top : top + height, left : left + width] if width else ink
+    return cut_to_ink(cv2.convertScaleAbs(small, alpha=rng.uniform(255, 400) / max(1, small.max())))
