@@ -333,7 +333,10 @@ def test_stopping_leaves_no_file(tmp_path):
     assert (process.returncode, [file.name for file in tmp_path.iterdir()]) == (130, ["long.pdf"])
 
 
-def test_ctrl_c_is_not_lost_while_pdfium_reads_the_file():
+def test_ctrl_c_is_not_lost_while_pdfium_reads_the_file(request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+
     class Interrupted(io.BytesIO):
         def readinto(self, buffer):
             signal.raise_signal(signal.SIGINT)
