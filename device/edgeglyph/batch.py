@@ -109,8 +109,7 @@ def read_inputs(
         else:
             say(f"{printable(name)}: no {sought} found", to_errors=True)
         if picture is not None:
-            stem = "stdin" if name == STANDARD_INPUT else Path(name).stem
-            save_new(draw(picture, report.accepted, report.rejected), arguments.annotate, stem)
+            save_new(draw(picture, report.accepted, report.rejected), arguments.annotate, stem_of(name))
     return status
 
 
@@ -119,6 +118,10 @@ def _plainly(report: Report[Result], arguments: argparse.Namespace) -> str:
     if arguments.format == "json":
         return json.dumps(as_json(report, explain=explain))
     return "\n".join(as_lines(report, explain=explain))
+
+
+def stem_of(name: str) -> str:
+    return "stdin" if name == STANDARD_INPUT else Path(name).stem
 
 
 def source_named(name: str) -> str | bytes:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TextIO
 
 from edgeglyph.arrays import Pixels
-from edgeglyph.batch import Batch, source_named, with_progress
+from edgeglyph.batch import Batch, source_named, stem_of, with_progress
 from edgeglyph.commands import EXIT_BAD_INPUT, page_reader_from, printable, say
 from edgeglyph.errors import EdgeglyphError, PictureError, needs_extra
 from edgeglyph.output.annotate import annotate_page, save_new
@@ -72,8 +72,7 @@ class _Job:
                 continue
             if folder := self._arguments.annotate:
                 drawn = annotate_page(read.sheet.grey, read.page.words)
-                stem = "stdin" if read.sheet.source == STANDARD_INPUT else Path(read.sheet.source).stem
-                save_new(drawn, folder, f"{stem}-page-{read.page.number}")
+                save_new(drawn, folder, f"{stem_of(read.sheet.source)}-page-{read.page.number}")
             yield read
 
     def _sheets(self, standard_input: Path | None) -> Iterator[_Sheet | _Fault]:

@@ -42,13 +42,18 @@ def pdfium_in_use() -> Iterator[None]:
     A request to stop has to wait. Inside PDFium's calls for the file's bytes, it would be lost, and so would they.
     """
     asked: list[int] = []
-    with contextlib.ExitStack() as stack:
-        stack.callback(lambda: signal.raise_signal(asked[0]) if asked else None)
-        if threading.current_thread() is threading.main_thread():
-            for number in filter(lambda number: callable(signal.getsignal(number)), (signal.SIGINT, signal.SIGTERM)):
-                stack.callback(signal.signal, number, signal.signal(number, lambda number, _: asked.append(number)))
+    stops = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers = {number: handler for number in stops if callable(handler := signal.getsignal(number))}
+    try:
+        for number in handlers:
+            signal.signal(number, lambda received, _: asked.append(received))
         with _BUSY:
             yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if asked:
+            signal.raise_signal(asked[0])
 
 
 def open_pdf(file: Any, password: str | None) -> pdfium.PdfDocument:

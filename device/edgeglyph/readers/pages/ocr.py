@@ -18,7 +18,7 @@ _SAMPLED_LINES, _SAMPLED_LETTERS = 3, 24
 _UPRIGHT_CONFIDENCE = 0.55
 _LONGEST_ASPECT = 1000
 _LONGEST_STRAY = 3
-_FEWEST_RUNNING_LINES = 8
+_FEWEST_RUNNING_LINES, _RUNNING_LINE_LETTERS = 8, 24
 _LEAST_CONFIDENCE, _LEAST_CONFIDENCE_OF_STRAY = 0.3, 0.75
 _LEAST_CONFIDENCE_OF_LINE, _LEAST_CONFIDENCE_IN_MARGIN = 0.12, 0.95
 
@@ -85,7 +85,7 @@ def _paragraphs(
 
 def _text_span(layout: Layout) -> tuple[float, float]:
     """The left and right ends of the page's running text, if it has any."""
-    boxes = [piece.box for piece in layout.pieces if len(piece.letters) >= _SAMPLED_LETTERS]
+    boxes = [piece.box for piece in layout.pieces if len(piece.letters) >= _RUNNING_LINE_LETTERS]
     if len(boxes) < _FEWEST_RUNNING_LINES:
         return -np.inf, np.inf
     return min(box[0] for box in boxes), max(box[2] for box in boxes)
@@ -104,7 +104,7 @@ def _is_text(spans: list[Span], *, alone: bool, is_main: bool) -> bool:
     characters = sum(letter.isalnum() for span in spans for letter in span.text)
     if (alone and not characters) or (not is_main and characters < _LONGEST_STRAY):
         return False
-    if is_main and characters >= _SAMPLED_LETTERS:  # A worn line is better read badly than left out.
+    if is_main and characters >= _RUNNING_LINE_LETTERS:  # A worn line is better read badly than left out.
         return mean_confidence(spans) > _LEAST_CONFIDENCE_OF_LINE
     is_likely = is_main and (characters > _LONGEST_STRAY or not alone)
     return mean_confidence(spans) > (_LEAST_CONFIDENCE if is_likely else _LEAST_CONFIDENCE_OF_STRAY)

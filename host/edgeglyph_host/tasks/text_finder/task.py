@@ -41,7 +41,8 @@ class TextFinderTask(Task):
         self.network = network = TextFinderNetwork()
         if materials.start:
             network.adopt(materials.start)
-        self._is_from_timm = bool(materials.start and is_from_timm(materials.start))
+        from_timm = materials.start and is_from_timm(materials.start)
+        self._start_credits = [Credit("timm", {"timm": _TIMM}, 0)] if from_timm else []
         self._datasets = load_words(materials.data, "training")
         examples = [example for dataset in self._datasets for example in dataset.examples]
         folder_sizes = Counter(example.path.parent for example in examples)
@@ -110,7 +111,7 @@ class TextFinderTask(Task):
         return np.stack([self._example(rng, _FRAME_PX)[0] for _ in range(32)])
 
     def credits(self) -> list[Credit]:
-        return [*map(Credit.of, self._datasets), *[Credit("timm", {"timm": _TIMM}, 0)] * self._is_from_timm]
+        return [*map(Credit.of, self._datasets), *self._start_credits]
 
     def _example(self, rng: random.Random, side_px: int) -> tuple[Pixels, Floats]:
         # A few dozen photos of the user's own would soon be all that the network remembers.
